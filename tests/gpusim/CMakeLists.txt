@@ -1,0 +1,1 @@
+# nest-sim: runs CUDA programs on the CPU.
