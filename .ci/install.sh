@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that the named groups need and that this machine lacks.
+# Usage: .ci/install.sh GROUP...
+set -euo pipefail
+
+packages_of() {
+  case "$1" in
+    build) echo gcc g++ make cmake pkg-config libfast-float-dev libxxhash-dev libhwy-dev \
+      libzstd-dev liblz4-dev ;;
+    test) echo libcriterion-dev git python3 ;;
+    perf) echo libtbb-dev python3-venv ;;
+    lint) echo clang-format clang-tidy shellcheck python3-venv ;;
+    *)
+      echo "install.sh: no group of packages is called '$1'" >&2
+      return 2
+      ;;
+  esac
+}
+
+if ! command -v dpkg-query >/dev/null; then
+  for group in "$@"; do
+    echo "Not a Debian system. To $group nestrt, have the equivalents of: $(packages_of "$group")" >&2
+  done
+  exit 0
+fi
+
+missing=()
+for group in "$@"; do
+  packages=$(packages_of "$group")
+  for package in $packages; do
+    if [[ "$(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null)" != installed* ]]; then
+      echo "Installing $package, which is needed to $group nestrt." >&2
+      missing+=("$package")
+    fi
+  done
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+as_root=()
+if [ "$(id -u)" -ne 0 ]; then
+  echo "Using sudo, because apt-get needs root." >&2
+  as_root=(sudo)
+fi
+"${as_root[@]}" apt-get update -qq >&2
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2

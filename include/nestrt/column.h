@@ -1,0 +1,63 @@
+/* A view of one column of a table, in Arrow's memory layout. */
+#ifndef NESTRT_COLUMN_H
+#define NESTRT_COLUMN_H
+
+#include <nestrt/detail/api.h>
+
+typedef enum nest_type {
+  NEST_INT8 = 1,
+  NEST_INT16 = 2,
+  NEST_INT32 = 3,
+  NEST_INT64 = 4,
+  NEST_UINT8 = 5,
+  NEST_UINT16 = 6,
+  NEST_UINT32 = 7,
+  NEST_UINT64 = 8,
+  NEST_FLOAT32 = 9,
+  NEST_FLOAT64 = 10,
+  NEST_BOOL = 11,       /**< A byte a row; anything but zero is true. */
+  NEST_BIT = 12,        /**< Arrow's boolean: a bit a row, the lowest bit first. */
+  NEST_TEXT = 13,       /**< `values` holds int32_t offsets into `bytes`, one more than rows. */
+  NEST_LARGE_TEXT = 14, /**< The same with int64_t offsets. */
+  NEST_TEXT_VIEW = 15   /**< `values` holds Arrow's 16-byte views into `buffers`. */
+} nest_type;
+
+/** Where data lies. */
+typedef enum nest_memory {
+  NEST_MEMORY_HOST = 0,  /**< A CUDA runtime copies what it needs. */
+  NEST_MEMORY_DEVICE = 1 /**< On the device of a CUDA runtime, which uses it in place. */
+} nest_memory;
+
+/** One of the buffers that the views of a NEST_TEXT_VIEW column refer to. */
+typedef struct nest_text_buffer {
+  const char *bytes;
+  int64_t length;
+} nest_text_buffer;
+
+/** A column owns nothing. Zero every field that you do not use; `type`, `length` and `values` are
+ * enough for a plain array. Structs are always in host memory; `memory` says where the data is. */
+typedef struct nest_column {
+  nest_type type;
+  nest_memory memory;
+  int64_t length; /**< Rows. */
+  const void *values;
+  /** A bit a row, the lowest bit first: 1 for a value, 0 for null. NULL if there are no nulls. */
+  const uint8_t *validity;
+  /** Rows to skip at the start of `values` and of `validity`. */
+  int64_t offset;
+  /** Numbers and NEST_BOOL: bytes from one row to the next, which may be negative or leave values
+   * unaligned. Zero means that they are packed. */
+  int64_t stride;
+  const char *bytes;
+  const nest_text_buffer *buffers;
+  int64_t buffer_count;
+  /** If not NULL, this column's integers are row numbers in `dictionary`, and stand for the values
+   * there. A dictionary is one chunk, in any order, and may hold repeats and nulls. */
+  const struct nest_column *dictionary;
+  /** The chunk with the rows that follow, of the same type and memory, or NULL. */
+  const struct nest_column *next;
+  const char *name; /**< For messages. May be NULL. */
+  const void *reserved[2];
+} nest_column;
+
+#endif

@@ -1,0 +1,120 @@
+/* Rank within groups: filter the rows, group them by key, order each group, and keep its best k.
+ * The result is the same, bit for bit, on every back end, thread count and schedule. */
+#ifndef NESTRT_RANK_H
+#define NESTRT_RANK_H
+
+#include <nestrt/column.h>
+#include <nestrt/run.h>
+
+typedef enum nest_direction {
+  NEST_ASCENDING = 0,
+  NEST_DESCENDING = 1
+} nest_direction;
+
+typedef struct nest_order {
+  nest_column column;
+  nest_direction direction;
+} nest_order;
+
+typedef enum nest_comparison {
+  NEST_EQUAL = 0,
+  NEST_NOT_EQUAL = 1,
+  NEST_LESS = 2,
+  NEST_LESS_EQUAL = 3,
+  NEST_GREATER = 4,
+  NEST_GREATER_EQUAL = 5
+} nest_comparison;
+
+/** A constant. Numbers of different types are compared exactly; a boolean counts as 0 or 1. */
+typedef struct nest_scalar {
+  nest_type type; /**< NEST_INT64, NEST_UINT64, NEST_FLOAT64 or NEST_TEXT. */
+  union {
+    int64_t int64;
+    uint64_t uint64;
+    double float64;
+    nest_text_buffer text; /**< In host memory. */
+  };
+} nest_scalar;
+
+/** Keeps the rows for which `column comparison value` holds. It never holds for null or NaN. */
+typedef struct nest_filter {
+  nest_column column;
+  nest_comparison comparison;
+  nest_scalar value;
+} nest_filter;
+
+/** The ranks of rows that are equal in every order column, shown for the values 8, 6, 6, 2. */
+typedef enum nest_ties {
+  NEST_TIES_FIRST = 0,  /**< 1, 2, 3, 4: the earlier row wins. */
+  NEST_TIES_MIN = 1,    /**< 1, 2, 2, 4 */
+  NEST_TIES_MAX = 2,    /**< 1, 3, 3, 4 */
+  NEST_TIES_DENSE = 3,  /**< 1, 2, 2, 3 */
+  NEST_TIES_AVERAGE = 4 /**< 1, 2.5, 2.5, 4 */
+} nest_ties;
+
+/** What becomes of a row whose first order column is null or NaN. */
+typedef enum nest_missing {
+  NEST_MISSING_DROP = 0,
+  NEST_MISSING_LAST = 1
+} nest_missing;
+
+/** The value of `k` that keeps every row. */
+#define NEST_ALL INT64_MAX
+
+/** Start from NEST_QUERY_INIT. All columns have the same number of rows. */
+typedef struct nest_query {
+  size_t size;
+  /** A row is kept if its rank is at most k. NEST_ALL unless you set it; 0 keeps none. */
+  int64_t k;
+  const nest_column *keys; /**< None: all rows are one group. */
+  size_t key_count;
+  const nest_order *order; /**< None: input order, in which no rows tie. */
+  size_t order_count;
+  const nest_filter *filters; /**< All must hold. */
+  size_t filter_count;
+  nest_ties ties;
+  nest_missing missing;
+  /** The number of rows. Needed only by a query with no columns at all. */
+  int64_t rows;
+  /** Where the result is to lie. NEST_MEMORY_DEVICE needs a CUDA runtime. */
+  nest_memory result_memory;
+  int32_t reserved;
+} nest_query;
+
+#ifdef __cplusplus
+#define NEST_QUERY_INIT                                                                            \
+  {                                                                                                \
+    sizeof(nest_query), NEST_ALL, NULL, 0, NULL, 0, NULL, 0, NEST_TIES_FIRST, NEST_MISSING_DROP,   \
+        0, NEST_MEMORY_HOST, 0                                                                     \
+  }
+#else
+#define NEST_QUERY_INIT                                                                            \
+  { .size = sizeof(nest_query), .k = NEST_ALL }
+#endif
+
+/** The kept rows: groups by ascending key, a missing key last, and each group by rank, with tied
+ * rows in input order. Only the library creates one, and later versions may add fields. */
+typedef struct nest_ranking {
+  int64_t row_count;
+  int64_t group_count;    /**< Groups that keep at least one row. */
+  const int64_t *rows;    /**< row_count row numbers, counted from 0. */
+  const double *ranks;    /**< row_count ranks, counted from 1. */
+  const int64_t *offsets; /**< Group g is rows[offsets[g]] up to rows[offsets[g + 1]]. */
+  nest_memory memory;     /**< Where those three arrays lie. */
+} nest_ranking;
+
+/** Ranks, and blocks until it is done. The caller owns the ranking, and destroys it before the
+ * runtime. NEST_ERROR_CAPACITY: the table is beyond a limit, which the message states. */
+NESTI_API nest_status nest_rank(nest_runtime *runtime, const nest_query *query,
+                                nest_ranking **ranking, nest_error *error);
+
+/** Starts nest_rank and returns at once; the caller owns the run. The query, all that it points to,
+ * and the variable `*ranking` must last until the run has finished. `*ranking` is set by then, to
+ * NULL if the run failed. */
+NESTI_API nest_status nest_rank_launch(nest_runtime *runtime, const nest_query *query,
+                                       nest_ranking **ranking, nest_run **run, nest_error *error);
+
+/** Destroys a ranking and its arrays. */
+NESTI_API void nest_ranking_destroy(nest_ranking *ranking);
+
+#endif

@@ -1,0 +1,80 @@
+/* A runtime: one back end with its threads and memory. Runtimes share nothing. */
+#ifndef NESTRT_RUNTIME_H
+#define NESTRT_RUNTIME_H
+
+#include <nestrt/status.h>
+
+typedef struct nest_runtime nest_runtime;
+
+typedef enum nest_backend {
+  NEST_BACKEND_DEFAULT = 0, /**< What NESTRT_BACKEND says (auto, cpu or cuda), or else auto. */
+  NEST_BACKEND_AUTO = 1,    /**< CUDA if it is usable, else the CPU. */
+  NEST_BACKEND_CPU = 2,
+  NEST_BACKEND_CUDA = 3
+} nest_backend;
+
+/** Who launches the child grids of a CUDA runtime. */
+typedef enum nest_launch_mode {
+  /** What NESTRT_LAUNCH says (device or host), or else the device wherever it can. */
+  NEST_LAUNCH_DEFAULT = 0,
+  NEST_LAUNCH_DEVICE = 1, /**< Dynamic parallelism. */
+  NEST_LAUNCH_HOST = 2    /**< The host: for Nsight's kernel trace, racecheck and MPS. */
+} nest_launch_mode;
+
+/** The source of a CUDA runtime's device memory. Both functions are ordered in `stream`, a
+ * cudaStream_t, as cudaMallocAsync is, and may be called from any thread. */
+typedef struct nest_allocator {
+  /** Returns memory aligned to 256 bytes, or NULL. */
+  void *(*allocate)(void *context, size_t bytes, void *stream);
+  void (*release)(void *context, void *memory, size_t bytes, void *stream);
+  void *context;
+} nest_allocator;
+
+/** Start from NEST_OPTIONS_INIT. Zero is every field's default. */
+typedef struct nest_options {
+  size_t size;
+  nest_backend backend;
+  nest_launch_mode launch_mode;
+  /** CPU workers. By default, as many as the affinity mask and the cgroup quota allow. */
+  int32_t threads;
+  /** CUDA: 1 + the number of the device. By default, the calling thread's current device. */
+  int32_t device;
+  /** How many spawns may be unfinished at once: in all on the CPU, per run on CUDA. */
+  int64_t queue_capacity;
+  /** The size of the arena that scratch comes from: in all on the CPU, per run on CUDA. */
+  int64_t arena_bytes;
+  /** CPU: not zero turns on the checking mode, which defers and shuffles children, poisons scratch
+   * and team memory, and enforces declared bounds. The value seeds the shuffle. By default, what
+   * NESTRT_CHECK says. */
+  uint64_t check_seed;
+  /** CUDA: the caller's cudaStream_t. Every run and copy starts after the work that is already in
+   * it. By default, the legacy default stream. It must outlive the runtime. */
+  void *stream;
+  /** CUDA: by default, a private stream-ordered pool. Its context must outlive the runtime. */
+  nest_allocator allocator;
+} nest_options;
+
+#define NEST_OPTIONS_INIT NESTI_SIZED(nest_options)
+
+/** The value of nest_options.device that chooses a CUDA device by its number. */
+#define NEST_DEVICE(number) ((number) + 1)
+
+/** Creates a runtime, which the caller owns. `options` may be NULL for the defaults.
+ * NEST_ERROR_UNSUPPORTED: CUDA was asked for and is not usable; the message says why. */
+NESTI_API nest_status nest_runtime_create(const nest_options *options, nest_runtime **runtime,
+                                          nest_error *error);
+
+/** Destroys a runtime and the buffers that it still has. No other call may be using it.
+ * NEST_ERROR_STATE: one of its runs, graphs or rankings has not been destroyed; nothing is done. */
+NESTI_API nest_status nest_runtime_destroy(nest_runtime *runtime, nest_error *error);
+
+/** The options in force, with every default and `auto` settled. The runtime owns them.
+ * Callable anywhere on the host. Returns NULL for NULL. */
+NESTI_API const nest_options *nest_runtime_options(const nest_runtime *runtime);
+
+/** Makes every later run and copy start after the work that is now in `stream`, a cudaStream_t
+ * other than the one in the options. It does not block, and does nothing on the CPU.
+ * NEST_ERROR_UNSUPPORTED: the stream is being captured. */
+NESTI_API nest_status nest_runtime_follow(nest_runtime *runtime, void *stream, nest_error *error);
+
+#endif

@@ -1,0 +1,48 @@
+/* The one table that each back end implements. */
+#ifndef NESTRT_CORE_BACKEND_H
+#define NESTRT_CORE_BACKEND_H
+
+#include <nestrt/run.h>
+
+/* A back end's own state begins with this. */
+typedef struct nesti_backend {
+  const struct nesti_backend_table *table;
+} nesti_backend;
+
+typedef struct nesti_backend_table {
+  void (*destroy)(nesti_backend *backend);
+
+  /* Refuses a call that this back end cannot run. */
+  nest_status (*check_call)(nesti_backend *backend, const nest_call *call, nest_error *error);
+  /* Starts run->call, and ends it with nesti_run_finish. If `then_help`, a call of `help` follows
+   * on this thread, so nobody else need be woken. */
+  nest_status (*start)(nesti_backend *backend, nest_run *run, bool then_help, nest_error *error);
+  /* Lends the calling thread to the run's family for as long as that is useful. */
+  void (*help)(nesti_backend *backend, nest_run *run);
+  /* Tells the back end, under the runtime's lock, that an unfinished run has been stopped. */
+  void (*cancel)(nesti_backend *backend, nest_run *run);
+
+  /* Memory that tasks can use, aligned to at least 64 bytes. Zero bytes are allowed. */
+  nest_status (*allocate)(nesti_backend *backend, size_t bytes, bool zeroed, void **memory,
+                          nest_error *error);
+  void (*release)(nesti_backend *backend, void *memory, size_t bytes);
+  /* Copies in any direction. Unless `wait`, the copy is only ordered before later runs and copies,
+   * and host memory must last until one of those has finished. */
+  nest_status (*copy)(nesti_backend *backend, void *to, const void *from, size_t bytes, bool wait,
+                      nest_error *error);
+  /* Refuses an address that tasks cannot use. `what` names it in the message. */
+  nest_status (*check_pointer)(nesti_backend *backend, const void *pointer, const char *what,
+                               nest_error *error);
+  /* Orders later runs and copies after the work in a cudaStream_t, or after a cudaEvent_t. */
+  nest_status (*follow_stream)(nesti_backend *backend, void *stream, nest_error *error);
+  nest_status (*follow_event)(nesti_backend *backend, void *event, nest_error *error);
+} nesti_backend_table;
+
+/* Each creates a back end for `runtime`, and settles the defaults in its options. */
+NESTI_EXTERN nest_status nesti_cpu_create(nest_runtime *runtime, nesti_backend **backend,
+                                          nest_error *error);
+/* The shared library defines this by loading a plug-in; a static link has it only with CUDA. */
+NESTI_EXTERN nest_status nesti_cuda_create(nest_runtime *runtime, nesti_backend **backend,
+                                           nest_error *error);
+
+#endif

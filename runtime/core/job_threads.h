@@ -1,0 +1,28 @@
+/* The host scheduler's threads for jobs. They start when first needed, and sleep when idle. */
+#ifndef NESTRT_CORE_JOB_THREADS_H
+#define NESTRT_CORE_JOB_THREADS_H
+
+#include <nestrt/run.h>
+
+#include <pthread.h>
+
+enum {
+  NESTI_MAX_JOB_THREADS = 64
+};
+
+/* Guarded by the runtime's lock. */
+typedef struct nesti_job_threads {
+  pthread_t threads[NESTI_MAX_JOB_THREADS];
+  int thread_count;
+  int idle_count;
+  int64_t queued_count;
+  nest_run *first;
+  nest_run *last;
+  pthread_cond_t work_queued;
+  bool stopping;
+} nesti_job_threads;
+
+/* Ends the threads. No job may be left. */
+NESTI_EXTERN void nesti_job_threads_stop(nest_runtime *runtime);
+
+#endif

@@ -1,0 +1,77 @@
+/* A run, as the core, the back ends and the graph scheduler see it. */
+#ifndef NESTRT_CORE_RUN_H
+#define NESTRT_CORE_RUN_H
+
+#include <nestrt/run.h>
+
+#include <stdatomic.h>
+
+typedef nest_status (*nesti_job_body)(nest_run *job, void *context, nest_error *error);
+
+/* Why the CPU back end must leave its fast path. It tests them all with one load. */
+enum {
+  NESTI_RUN_STOPPED = 1, /* Failed or cancelled. */
+  NESTI_RUN_WATCHED = 2  /* Checked, traced, or under limits that the caller set. */
+};
+
+struct nest_run {
+  atomic_uint attention;
+  atomic_bool finished;
+  atomic_bool error_claimed;
+  nest_runtime *runtime;
+  const char *name;
+  /* The run that the caller waits for. A waiting thread helps with its own family alone. */
+  nest_run *family;
+  /* If set, this is called at the end, on any thread, instead of waking the waiters. The run may be
+   * initialised again from then on. */
+  void (*on_finish)(nest_run *run);
+  /* If set, this is called when the run is cancelled, under the runtime's lock. */
+  void (*on_cancel)(nest_run *run);
+  nest_run *next;        /* For the queue that holds it. */
+  nest_run *part;        /* What a job is waiting for, under the runtime's lock. */
+  const nest_call *call; /* Lasts until the run has finished. NULL for a job. */
+  void *backend_state;
+  nesti_job_body job_body;
+  void *context;
+  nest_error error; /* Readable once the run has finished. */
+};
+
+/* Sets up a run in the caller's storage, as a family of its own. */
+NESTI_EXTERN void nesti_run_init(nest_run *run, nest_runtime *runtime, const char *name);
+
+/* Allocates and sets up a run for nest_run_destroy to free, with `extra_bytes` at run->context. */
+NESTI_EXTERN nest_status nesti_run_create(nest_runtime *runtime, const char *name,
+                                          size_t extra_bytes, nest_run **run, nest_error *error);
+
+/* Frees what nesti_run_create made, if it has finished or was never started. */
+NESTI_EXTERN void nesti_run_free(nest_run *run);
+
+/* Checks a call against the runtime, and lets an operator complete it. */
+NESTI_EXTERN nest_status nesti_call_prepare(nest_runtime *runtime, nest_call *call,
+                                            nest_error *error);
+
+/* Starts a prepared call. On success the run will finish, perhaps before this returns. */
+NESTI_EXTERN nest_status nesti_run_start(nest_run *run, const nest_call *call, nest_error *error);
+
+/* Starts a prepared call and waits for it. */
+NESTI_EXTERN nest_status nesti_run_execute(nest_run *run, const nest_call *call, nest_error *error);
+
+/* Stops the run, and keeps the error if it is the first. Callable by whoever keeps the run from
+ * finishing. */
+NESTI_EXTERN void nesti_run_fail(nest_run *run, nest_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* nest_run_cancel, for a caller that holds the runtime's lock. */
+NESTI_EXTERN void nesti_run_cancel_locked(nest_run *run);
+
+/* Ends the run. The caller must not touch it again. */
+NESTI_EXTERN void nesti_run_finish(nest_run *run);
+
+/* NEST_ERROR_STATE if the calling thread is running a task, and so must not block in `function`. */
+NESTI_EXTERN nest_status nesti_check_may_block(const char *function, nest_error *error);
+
+static inline bool nesti_run_stopped(const nest_run *run) {
+  return atomic_load_explicit(&run->attention, memory_order_relaxed) & NESTI_RUN_STOPPED;
+}
+
+#endif

@@ -1,0 +1,42 @@
+#ifndef NESTRT_CORE_RUNTIME_H
+#define NESTRT_CORE_RUNTIME_H
+
+#include "core/backend.h"
+#include "core/host_memory.h"
+#include "core/job_threads.h"
+
+#include <nestrt/buffer.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct nest_runtime {
+  nest_options options;
+  nesti_backend *backend;
+  nesti_host_memory host_memory;
+  const void *link; /* The copy of nestrt that created it. */
+
+  /* Runs, graphs and rankings that the caller has yet to destroy, and calls in progress. */
+  atomic_long handles;
+  atomic_int waiters;
+
+  pthread_mutex_t lock; /* Guards what follows, and cancellation. */
+  pthread_cond_t run_finished;
+  nest_buffer *buffers;
+  nesti_job_threads job_threads;
+};
+
+static inline bool nesti_is_cuda(const nest_runtime *runtime) {
+  return runtime->options.backend == NEST_BACKEND_CUDA;
+}
+
+/* While it is retained, the runtime refuses to be destroyed. */
+static inline void nesti_runtime_retain(nest_runtime *runtime) {
+  atomic_fetch_add_explicit(&runtime->handles, 1, memory_order_relaxed);
+}
+
+static inline void nesti_runtime_release(nest_runtime *runtime) {
+  atomic_fetch_sub_explicit(&runtime->handles, 1, memory_order_release);
+}
+
+#endif
