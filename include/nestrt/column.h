@@ -54,7 +54,8 @@ typedef struct nest_column {
   /** If not NULL, this column's integers are row numbers in `dictionary`, and stand for the values
    * there. A dictionary is one chunk, in any order, and may hold repeats and nulls. */
   const struct nest_column *dictionary;
-  /** The chunk with the rows that follow, of the same type and memory, or NULL. */
+  /** The chunk with the rows that follow, or NULL. Chunks agree in type and memory, and either
+   * none has a dictionary or all have dictionaries of one type. */
   const struct nest_column *next;
   const char *name; /**< For messages. May be NULL. */
   const void *reserved[2];

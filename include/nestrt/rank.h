@@ -6,6 +6,15 @@
 #include <nestrt/column.h>
 #include <nestrt/run.h>
 
+/** The most rows in a table. A CUDA runtime, and wide keys, allow fewer: see docs/ranking.md. */
+#define NEST_MAX_ROWS ((int64_t)1 << 40)
+
+/** The most keys in a query, the most order columns, and the most filters. */
+#define NEST_MAX_COLUMNS 4096
+
+/** The most chunks in a column. */
+#define NEST_MAX_CHUNKS (1 << 24)
+
 typedef enum nest_direction {
   NEST_ASCENDING = 0,
   NEST_DESCENDING = 1
@@ -74,7 +83,7 @@ typedef struct nest_query {
   size_t filter_count;
   nest_ties ties;
   nest_missing missing;
-  /** The number of rows. Needed only by a query with no columns at all. */
+  /** The number of rows. Only a query with no columns needs it; others may leave it at 0. */
   int64_t rows;
   /** Where the result is to lie. NEST_MEMORY_DEVICE needs a CUDA runtime. */
   nest_memory result_memory;

@@ -1,0 +1,57 @@
+/* What every back end's ranking shares: the checked query, and the result. */
+#ifndef NESTRT_OPS_RANK_QUERY_H
+#define NESTRT_OPS_RANK_QUERY_H
+
+#include <nestrt/rank.h>
+
+/* Copies a query and checks all but its data. In `checked`, `rows` is the number of rows, `k` is at
+ * most that, and `ties` is NEST_TIES_FIRST if there is no order column. The chunks of a column
+ * agree in type, memory and the type of their dictionaries, and a filter's constant is text exactly
+ * if its column is. Chunks may be empty, and the pointers of those are not to be read. */
+NESTI_EXTERN nest_status nesti_query_check(const nest_runtime *runtime, const nest_query *given,
+                                           nest_query *checked, nest_error *error);
+
+/* Checks the text offsets, views and dictionary indices of the columns that are in host memory.
+ * Views and indices of null rows are not checked, and must not be followed. */
+NESTI_EXTERN nest_status nesti_query_check_data(nest_run *job, const nest_query *query,
+                                                nest_error *error);
+
+/* A query's columns are numbered: the keys, the order columns, and then those of the filters. */
+static inline size_t nesti_query_column_count(const nest_query *query) {
+  return query->key_count + query->order_count + query->filter_count;
+}
+
+NESTI_EXTERN const nest_column *nesti_query_column(const nest_query *query, size_t number);
+
+/* Fills in `error` with a message that begins by naming a column. */
+NESTI_EXTERN void nesti_set_column_error(nest_error *error, nest_status status,
+                                         const nest_query *query, size_t number, const char *format,
+                                         ...) __attribute__((format(printf, 5, 6)));
+
+/* The type of what a column's rows stand for. */
+static inline nest_type nesti_value_type(const nest_column *column) {
+  return column->dictionary ? column->dictionary->type : column->type;
+}
+
+/* A ranking with its arrays in writable form. nest_ranking_destroy(&result->ranking) frees it. */
+typedef struct nesti_result {
+  nest_ranking ranking;
+  int64_t *rows;
+  double *ranks;
+  int64_t *offsets;
+  nest_runtime *runtime;
+  size_t bytes; /* Of the one block that holds the arrays. */
+} nesti_result;
+
+/* Makes a result with uninitialised arrays, whose counts may be lowered afterwards. */
+NESTI_EXTERN nest_status nesti_result_create(nest_runtime *runtime, nest_memory memory,
+                                             int64_t row_count, int64_t group_count,
+                                             nesti_result **result, nest_error *error);
+
+/* Ranks on a CUDA runtime, within a job, into query->result_memory. The query has passed both
+ * checks, and its k is at least 1; data in device memory is for this function to check. `*result`
+ * is NULL at first, and the caller destroys whatever a failure leaves there. */
+NESTI_EXTERN nest_status nesti_rank_on_device(nest_run *job, const nest_query *query,
+                                              nesti_result **result, nest_error *error);
+
+#endif
