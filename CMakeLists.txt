@@ -14,4 +14,5 @@ if(NESTRT_TESTS)
   enable_testing()
 endif()
 
+add_subdirectory(runtime)
 add_subdirectory(tests/gpusim)

@@ -2,10 +2,11 @@
 #ifndef NESTRT_RUN_H
 #define NESTRT_RUN_H
 
+#include <nestrt/detail/call.h>
 #include <nestrt/runtime.h>
 
 /** The most bytes in a task's argument struct. */
-#define NEST_MAX_ARGS_BYTES 1024
+#define NEST_MAX_ARGS_BYTES NESTI_ARGS_BYTES
 
 /** The most team memory for a warp or a block. A thread team may have 1/32 of it. */
 #define NEST_MAX_TEAM_BYTES 32768
@@ -22,7 +23,20 @@ typedef struct nest_grid {
   int64_t spawns;        /**< A bound on the spawns that an instance makes itself. */
 } nest_grid;
 
-#include <nestrt/detail/call.h>
+/** Grids with no needs of their own. Callable anywhere. An extent of 0 spawns nothing; a negative
+ * one fails the run, as does, in two or three dimensions, an x or y of 2^32 or more. */
+NESTI_INLINE nest_grid nest_grid_3d(int64_t x, int64_t y, int64_t z) {
+  nest_grid grid = {x, y, z, 0, 0, 0};
+  return grid;
+}
+
+NESTI_INLINE nest_grid nest_grid_2d(int64_t x, int64_t y) {
+  return nest_grid_3d(x, y, 1);
+}
+
+NESTI_INLINE nest_grid nest_grid_1d(int64_t count) {
+  return nest_grid_3d(count, 1, 1);
+}
 
 /** A task or an operator with its arguments, ready to be launched. It is a plain value, made by
  * NEST_CALL or by an operator's function, and may be kept and launched again. */
@@ -59,7 +73,8 @@ NESTI_API bool nest_run_poll(nest_run *run, double seconds);
  * the run finishes or fails first, it ends with NEST_ERROR_CANCELLED. Accepts NULL. */
 NESTI_API void nest_run_cancel(nest_run *run);
 
-/** Destroys the handle. A run that has not finished is cancelled and waited for. */
+/** Destroys the handle. A run that has not finished is cancelled and waited for; a task cannot
+ * wait, so there the handle of such a run is left as it is. */
 NESTI_API void nest_run_destroy(nest_run *run);
 
 #endif

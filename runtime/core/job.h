@@ -18,6 +18,9 @@ NESTI_EXTERN nest_status nesti_job_launch(nest_runtime *runtime, const char *nam
 NESTI_EXTERN nest_status nesti_job_start(nest_run *job, nesti_job_body body, void *context,
                                          nest_error *error);
 
+/* NEST_ERROR_CANCELLED if the job has been cancelled. */
+NESTI_EXTERN nest_status nesti_job_check(const nest_run *job, nest_error *error);
+
 /* nest_execute, as a part of `job`: cancelling the job cancels the call. */
 NESTI_EXTERN nest_status nesti_job_execute(nest_run *job, const nest_call *call, nest_error *error);
 

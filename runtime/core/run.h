@@ -17,7 +17,7 @@ enum {
 struct nest_run {
   atomic_uint attention;
   atomic_bool finished;
-  atomic_bool error_claimed;
+  bool has_succeeded; /* It did all its work, so a cancellation no longer counts. */
   nest_runtime *runtime;
   const char *name;
   /* The run that the caller waits for. A waiting thread helps with its own family alone. */
@@ -56,6 +56,9 @@ NESTI_EXTERN nest_status nesti_run_start(nest_run *run, const nest_call *call, n
 /* Starts a prepared call and waits for it. */
 NESTI_EXTERN nest_status nesti_run_execute(nest_run *run, const nest_call *call, nest_error *error);
 
+/* Waits for a run that has been started, and gives its status. */
+NESTI_EXTERN nest_status nesti_run_await(nest_run *run, nest_error *error);
+
 /* Stops the run, and keeps the error if it is the first. Callable by whoever keeps the run from
  * finishing. */
 NESTI_EXTERN void nesti_run_fail(nest_run *run, nest_status status, const char *format, ...)
@@ -66,6 +69,9 @@ NESTI_EXTERN void nesti_run_cancel_locked(nest_run *run);
 
 /* Ends the run. The caller must not touch it again. */
 NESTI_EXTERN void nesti_run_finish(nest_run *run);
+
+/* The CPU worker that the calling thread is acting as, or NULL. */
+extern _Thread_local void *nesti_current_worker;
 
 /* NEST_ERROR_STATE if the calling thread is running a task, and so must not block in `function`. */
 NESTI_EXTERN nest_status nesti_check_may_block(const char *function, nest_error *error);

@@ -14,15 +14,17 @@
 #define NESTI_STATIC_ASSERT _Static_assert
 #endif
 
-/* Only the shared library exports the API. A static copy stays private to the module that links
- * it, so that two modules can each hold their own. */
-#ifdef NESTI_EXPORTING
 #define NESTI_API NESTI_EXTERN __attribute__((visibility("default")))
+#define NESTI_HIDDEN __attribute__((visibility("hidden")))
+
+#ifdef __CUDACC__
+#define NESTI_PORTABLE __host__ __device__
 #else
-#define NESTI_API NESTI_EXTERN
+#define NESTI_PORTABLE
 #endif
 
-#define NESTI_HIDDEN __attribute__((visibility("hidden")))
+/* Inlining keeps a task's context in registers, and folds away what the task does not use. */
+#define NESTI_INLINE static inline __attribute__((always_inline, unused)) NESTI_PORTABLE
 
 /* The initialiser of a struct that begins with its size and is otherwise zero. */
 #ifdef __cplusplus

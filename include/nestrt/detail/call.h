@@ -2,6 +2,10 @@
 #ifndef NESTRT_DETAIL_CALL_H
 #define NESTRT_DETAIL_CALL_H
 
+#include <nestrt/runtime.h>
+
+#define NESTI_ARGS_BYTES 1024
+
 struct nest_call;
 struct nesti_cpu_kind;
 
@@ -13,7 +17,12 @@ typedef struct nesti_call_detail {
   nest_status (*prepare)(nest_runtime *runtime, struct nest_call *call, nest_error *error);
   size_t args_bytes;
   void *reserved[3];
-  unsigned char args[NEST_MAX_ARGS_BYTES] __attribute__((aligned(16)));
+  unsigned char args[NESTI_ARGS_BYTES] __attribute__((aligned(16)));
 } nesti_call_detail;
+
+/* Each static copy of nestrt has its own. The name changes with anything in detail/, so that tasks
+ * compiled against other headers do not link. */
+#define NESTI_LINK nesti_recompile_tasks_for_nestrt_0_1_0
+NESTI_EXTERN NESTI_HIDDEN const char NESTI_LINK;
 
 #endif

@@ -1,0 +1,86 @@
+/* What a task can do, sent to the back end that is being compiled for. */
+#ifndef NESTRT_DETAIL_ACTIONS_H
+#define NESTRT_DETAIL_ACTIONS_H
+
+#include <nestrt/detail/cpu.h>
+#ifdef __CUDACC__
+#include <nestrt/detail/device.cuh>
+#endif
+
+NESTI_INLINE void nesti_fail(nest_task *t, nest_status status, const char *message) {
+#if NESTI_ON_DEVICE
+  nesti_device_fail(t->device.state, t->device.team->slot, t->index, status, message);
+#else
+  nesti_cpu_fail(t->cpu.worker, t->cpu.frame, t->index, status, message);
+#endif
+}
+
+NESTI_INLINE void nesti_barrier(nest_task *t) {
+#if NESTI_ON_DEVICE
+  nesti_device_barrier(t);
+#else
+  (void)t;
+#endif
+}
+
+NESTI_INLINE void nesti_next_stage(nest_task *t) {
+  if (t->scope == NESTI_TEAM_LOOP) {
+    nesti_fail(t, NEST_ERROR_TASK, "it began a stage inside a team loop, which has no order");
+    return;
+  }
+#if NESTI_ON_DEVICE
+  /* Nothing starts before the function returns, so an empty first stage can be skipped. */
+  if (nesti_device_acts(t) && t->device.team->ready != 0) {
+    t->device.team->stage++;
+  }
+#else
+  nesti_cpu_next_stage(t);
+#endif
+}
+
+NESTI_INLINE void *nesti_scratch(nest_task *t, int64_t count, size_t size) {
+#if NESTI_ON_DEVICE
+  void *memory = NULL;
+  t->holds_something = true;
+  if (nesti_device_acts(t)) {
+    memory = nesti_device_scratch(t->device.state, t->device.team, count, size);
+  }
+  return (void *)nesti_device_share(t, (uint64_t)memory);
+#else
+  return nesti_cpu_take_scratch(t, count, size);
+#endif
+}
+
+#ifdef __CUDACC__
+NESTI_DEVICE_INLINE void *nesti_device_begin_spawn(nest_task *t, const nesti_device_kind *kind,
+                                                   nest_grid grid) {
+  t->holds_something = true;
+  if (!nesti_device_acts(t)) {
+    return NULL;
+  }
+  return nesti_device_spawn(t->device.state, t->device.team, t->device.nearby, kind, grid);
+}
+#endif
+
+/* Writes `args`, a variable of the task's argument type, into a new spawn. */
+#if NESTI_ON_DEVICE
+#define NESTI_SEND(t, task, grid, args)                                                            \
+  void *nesti_place = nesti_device_begin_spawn(t, &nesti_device_of_##task, grid);                  \
+  if (nesti_place) {                                                                               \
+    *(nesti_args_of_##task *)nesti_place = args;                                                   \
+  }
+#else
+#define NESTI_SEND(t, task, grid, args)                                                            \
+  nesti_record *nesti_place = nesti_cpu_begin_spawn(t, &nesti_cpu_of_##task, grid, sizeof(args));  \
+  if (nesti_place) {                                                                               \
+    *(nesti_args_of_##task *)nesti_cpu_args(nesti_place, sizeof(args)) = args;                     \
+    nesti_cpu_submit(t, nesti_place);                                                              \
+  }
+#endif
+
+NESTI_CPU_INLINE nesti_record *nesti_cpu_begin_spawn(nest_task *t, const nesti_cpu_kind *kind,
+                                                     nest_grid grid, size_t args_bytes) {
+  return nesti_cpu_new_spawn(t->cpu.worker, t->cpu.frame, kind, grid, args_bytes);
+}
+
+#endif

@@ -1,0 +1,129 @@
+/* What the definition of a task, a spawn and a call expand to. */
+#ifndef NESTRT_DETAIL_DEFINE_H
+#define NESTRT_DETAIL_DEFINE_H
+
+#include <nestrt/detail/actions.h>
+#include <nestrt/detail/fields.h>
+#ifdef __CUDACC__
+#include <nestrt/detail/kernel.cuh>
+#endif
+
+#ifdef __CUDACC__
+#define NESTI_DECLARE_DEVICE_KIND(name)                                                            \
+  extern "C" {                                                                                     \
+  extern __device__ const nesti_device_kind nesti_device_of_##name;                                \
+  }
+#else
+#define NESTI_DECLARE_DEVICE_KIND(name)
+#endif
+
+#define NESTI_DECLARE_TASK(name, args_type)                                                        \
+  typedef args_type nesti_args_of_##name;                                                          \
+  NESTI_DECLARE_DEVICE_KIND(name)                                                                  \
+  NESTI_EXTERN NESTI_HIDDEN const nesti_cpu_kind nesti_cpu_of_##name
+
+#define NESTI_CHECK_TASK(args_type, team)                                                          \
+  NESTI_STATIC_ASSERT(sizeof(args_type) <= NEST_MAX_ARGS_BYTES && __alignof__(args_type) <= 16,    \
+                      "a task's arguments take at most 1024 bytes, aligned to at most 16");        \
+  NESTI_STATIC_ASSERT((team) == 1 || (team) == 32 || (team) == 256,                                \
+                      "a team is NEST_THREAD, NEST_WARP or NEST_BLOCK")
+
+#define NESTI_BODY(where, name, context, args_type)                                                \
+  static inline __attribute__((always_inline, unused)) where void nesti_body_##name(               \
+      context *t __attribute__((unused)), const args_type *args __attribute__((unused)))
+
+/* nvcc's device pass needs no CPU half, and nestrt's own tasks get theirs from the C compiler. */
+#if NESTI_ON_DEVICE || defined(NESTI_CUDA_HALF_ONLY)
+#define NESTI_CPU_HALF(name, args_type, team, ...)
+#define NESTI_NO_CPU_HALF(name)
+#else
+#define NESTI_CPU_HALF(name, args_type, team, ...)                                                 \
+  NESTI_CPU_RUN_ONE(name, args_type)                                                               \
+  NESTI_CPU_RUN_ROW(name, args_type)                                                               \
+  const nesti_cpu_kind nesti_cpu_of_##name = {nesti_one_##name, nesti_row_##name, #name, team,     \
+                                              NESTI_CONSTANT(nesti_needs, __VA_ARGS__)};
+/* Weak, so that a NEST_CPU_TASK of the same name takes its place. */
+#define NESTI_NO_CPU_HALF(name)                                                                    \
+  __attribute__((weak)) const nesti_cpu_kind nesti_cpu_of_##name = {                               \
+      nesti_cpu_refuse_one, nesti_cpu_refuse_row, #name, 32, {}};
+#endif
+
+#ifdef __CUDACC__
+
+#define NESTI_REGISTER(name, args_type, team, kernel, launch_from_host, ...)                       \
+  static constexpr nesti_needs nesti_needs_of_##name = NESTI_CONSTANT(nesti_needs, __VA_ARGS__);   \
+  extern "C" {                                                                                     \
+  __device__ const nesti_device_kind nesti_device_of_##name = {kernel, team, sizeof(args_type),    \
+                                                               nesti_needs_of_##name};             \
+  }                                                                                                \
+  static const nesti_cuda_kind nesti_cuda_of_##name = {                                            \
+      #name, &nesti_device_of_##name, (const void *)kernel, launch_from_host,                      \
+      team,  sizeof(args_type),       nesti_needs_of_##name};                                      \
+  __attribute__((section("nesti_cuda_kinds"),                                                      \
+                 used)) static const nesti_cuda_kind *nesti_entry_of_##name =                      \
+      &nesti_cuda_of_##name;
+
+/* Profilers show the kernel as nest::name. */
+#define NESTI_CUDA_HALF(name, args_type, team, ...)                                                \
+  extern "C++" {                                                                                   \
+  namespace nest {                                                                                 \
+  __global__ void __launch_bounds__(NESTI_BLOCK_THREADS)                                           \
+      name(const __grid_constant__ nesti_wave wave) {                                              \
+    nesti_run_wave<team, nesti_args_of_##name>(                                                    \
+        wave, [](nest_task *t, const nesti_args_of_##name *args) { nesti_body_##name(t, args); }); \
+  }                                                                                                \
+  }                                                                                                \
+  }                                                                                                \
+  NESTI_REGISTER(name, args_type, team, nest::name, nullptr, __VA_ARGS__)
+
+#else
+#define NESTI_CUDA_HALF(name, args_type, team, ...)
+#endif
+
+#define NESTI_TASK(name, args_type, team, ...)                                                     \
+  NESTI_DECLARE_TASK(name, args_type);                                                             \
+  NESTI_CHECK_TASK(args_type, team);                                                               \
+  NESTI_BODY(NESTI_PORTABLE, name, nest_task, args_type);                                          \
+  NESTI_CPU_HALF(name, args_type, team, __VA_ARGS__)                                               \
+  NESTI_CUDA_HALF(name, args_type, team, __VA_ARGS__)                                              \
+  NESTI_BODY(NESTI_PORTABLE, name, nest_task, args_type)
+
+#define NESTI_CPU_TASK(name, args_type, team, ...)                                                 \
+  NESTI_DECLARE_TASK(name, args_type);                                                             \
+  NESTI_CHECK_TASK(args_type, team);                                                               \
+  NESTI_BODY(, name, nest_task, args_type);                                                        \
+  NESTI_CPU_HALF(name, args_type, team, __VA_ARGS__)                                               \
+  NESTI_BODY(, name, nest_task, args_type)
+
+#define NESTI_SPAWN(t, task, grid, ...)                                                            \
+  do {                                                                                             \
+    NESTI_VARIABLE(nesti_args_of_##task, nesti_args, __VA_ARGS__)                                  \
+    NESTI_SEND(t, task, grid, nesti_args)                                                          \
+  } while (0)
+
+#define NESTI_THEN(t, task, ...)                                                                   \
+  do {                                                                                             \
+    nesti_next_stage(t);                                                                           \
+    NESTI_SPAWN(t, task, nest_grid_1d(1), __VA_ARGS__);                                            \
+  } while (0)
+
+NESTI_CPU_INLINE nest_call nesti_make_call(const char *name, const nesti_cpu_kind *cpu,
+                                           nest_grid grid, const void *args, size_t args_bytes) {
+  nest_call call;
+  __builtin_memset(&call, 0, offsetof(nest_call, detail.args));
+  call.grid = grid;
+  call.detail.name = name;
+  call.detail.cpu = cpu;
+  call.detail.link = &NESTI_LINK;
+  call.detail.args_bytes = args_bytes;
+  __builtin_memcpy(call.detail.args, args, args_bytes);
+  return call;
+}
+
+#define NESTI_CALL(task, grid, ...)                                                                \
+  __extension__({                                                                                  \
+    NESTI_VARIABLE(nesti_args_of_##task, nesti_args, __VA_ARGS__)                                  \
+    nesti_make_call(#task, &nesti_cpu_of_##task, grid, &nesti_args, sizeof nesti_args);            \
+  })
+
+#endif

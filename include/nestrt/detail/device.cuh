@@ -1,0 +1,212 @@
+/* What task kernels and the CUDA back end's precompiled device functions agree on. */
+#ifndef NESTRT_DETAIL_DEVICE_CUH
+#define NESTRT_DETAIL_DEVICE_CUH
+
+#include <nestrt/detail/context.h>
+
+/* The compiler would drop a task's call to a helper that lacks NEST_FN, and only warn. */
+#pragma nv_diag_error 20011
+#pragma nv_diag_error 20014
+
+#define NESTI_DEVICE_INLINE static __device__ __forceinline__
+
+constexpr uint32_t NESTI_NONE = UINT32_MAX;
+constexpr uint32_t NESTI_ALL_LANES = UINT32_MAX;
+constexpr int NESTI_BLOCK_THREADS = 256;
+constexpr int NESTI_BLOCK_WARPS = NESTI_BLOCK_THREADS / 32;
+constexpr size_t NESTI_NODE_ARGS_BYTES = 128;
+constexpr uint32_t NESTI_NEARBY_CAPACITY = 128;
+
+struct nesti_device_state;
+struct nesti_wave;
+
+struct nesti_device_kind {
+  void (*kernel)(nesti_wave);
+  int32_t team; /* Zero for a launcher. */
+  int32_t args_bytes;
+  nesti_needs needs;
+};
+
+/* A spawn, or the frame of an instance that has spawned. A spawn of one instance is its frame. */
+struct alignas(64) nesti_node {
+  unsigned long long pending; /* Unfinished instances of a spawn, or spawns of a frame's stage. */
+  int64_t count;
+  const nesti_device_kind *kind;
+  uint32_t parent;
+  uint32_t later;    /* The first spawn of the stages that wait. */
+  uint32_t scratch;  /* The first of the arena blocks that it owns. */
+  uint32_t next;     /* In its parent's list of later spawns. */
+  uint32_t x_extent; /* Zero in one dimension. */
+  uint32_t y_extent;
+  uint32_t stage;
+  uint32_t team_bytes;
+  float scratch_bytes; /* Declared bounds, which only weigh on the plan. */
+  float spawns;
+  union {
+    unsigned char bytes[NESTI_NODE_ARGS_BYTES];
+    void *elsewhere; /* Larger arguments lie in the arena. */
+  } args;
+};
+
+/* The instances of one spawn in a child grid. They take the grid's positions from `begin` on. */
+struct alignas(16) nesti_item {
+  int64_t begin;
+  int64_t first_index;
+  uint32_t slot;
+  uint32_t count;
+  uint32_t stack_position;
+  uint32_t launch;
+};
+
+/* The parameter of a task's kernel. A crew is a warp, or a block if the team is one. Each crew runs
+ * the chunk with its number, and then claims more for as long as the wave has room. */
+struct nesti_wave {
+  nesti_device_state *state;
+  nesti_node *nodes;
+  const nesti_item *items;
+  const nesti_device_kind *kind;
+  int64_t total;
+  uint32_t item_count;
+  uint32_t launch;
+  uint32_t crews;
+  uint32_t chunk;
+  uint32_t abreast; /* Instances that a crew runs at once. */
+  uint32_t team_bytes;
+};
+
+/* What one instance has done so far. It lies in shared memory. */
+struct nesti_team {
+  uint32_t frame;
+  uint32_t ready; /* Spawns of the first stage. */
+  uint32_t later_first;
+  uint32_t later_last;
+  uint32_t scratch;
+  uint32_t stage;
+  uint32_t slot; /* The spawn that it belongs to. */
+  uint32_t took_small_scratch;
+};
+
+/* Small children of the running kind, which their parent's warp runs without a new wave. */
+struct nesti_nearby {
+  const nesti_device_kind *kind;
+  uint32_t most_instances;
+  uint32_t head;
+  uint32_t tail;
+  uint32_t slots[NESTI_NEARBY_CAPACITY];
+};
+
+struct nesti_instance {
+  uint32_t slot;
+  uint32_t index;
+};
+
+/* Each of these fails the run if it cannot do its job. Any subset of a warp may call them. */
+extern "C" {
+/* Queues a spawn, and returns where to write its arguments, or NULL. */
+__device__ void *nesti_device_spawn(nesti_device_state *state, nesti_team *team,
+                                    nesti_nearby *nearby, const nesti_device_kind *kind,
+                                    nest_grid grid);
+/* The same from outside a task, as one more child of `parent`. */
+__device__ void *nesti_device_spawn_under(nesti_device_state *state, uint32_t parent,
+                                          const nesti_device_kind *kind, nest_grid grid);
+__device__ void *nesti_device_scratch(nesti_device_state *state, nesti_team *team, int64_t count,
+                                      size_t size);
+/* Scratch that lasts until the end of the wave. */
+__device__ void *nesti_device_wave_scratch(nesti_device_state *state, uint32_t slot, int64_t count,
+                                           size_t size);
+__device__ void nesti_device_fail(nesti_device_state *state, uint32_t slot, int64_t index,
+                                  nest_status status, const char *message);
+/* Ends an instance that spawned or took scratch. Returns whether it has finished, which it has not
+ * if it has children. */
+__device__ bool nesti_device_end_instance(nesti_device_state *state, nesti_team *team);
+/* Reports that `count` of a node's pending instances or spawns have finished. */
+__device__ void nesti_device_arrive(nesti_device_state *state, uint32_t slot, uint32_t count);
+/* The start of the next chunk, or INT64_MAX if the wave has no room for more. */
+__device__ int64_t nesti_device_claim(nesti_device_state *state, uint32_t launch, uint32_t chunk);
+/* Called by a whole warp: gives lanes the oldest nearby instances, and the others NESTI_NONE. When
+ * they would be better off in a later wave, queues them all instead. */
+__device__ nesti_instance nesti_device_take_nearby(nesti_device_state *state, nesti_nearby *nearby,
+                                                   uint32_t round);
+}
+
+/* Whether this lane carries out what acts once for the team. */
+NESTI_DEVICE_INLINE bool nesti_device_acts(const nest_task *t) {
+  return t->scope != NESTI_WHOLE_TEAM || t->device.lane == 0;
+}
+
+NESTI_DEVICE_INLINE bool nesti_device_together(const nest_task *t) {
+  return t->scope == NESTI_WHOLE_TEAM && t->device.lanes > 1;
+}
+
+NESTI_DEVICE_INLINE void nesti_device_barrier(const nest_task *t) {
+  if (!nesti_device_together(t)) {
+    return;
+  }
+  if (t->device.lanes == 32) {
+    __syncwarp();
+  } else {
+    __syncthreads();
+  }
+}
+
+/* A word for each warp of a block team to pass values through. */
+NESTI_DEVICE_INLINE uint64_t *nesti_device_exchange() {
+  __shared__ uint64_t words[NESTI_BLOCK_WARPS];
+  return words;
+}
+
+/* Gives every lane the value of the lane that acted. */
+NESTI_DEVICE_INLINE uint64_t nesti_device_share(const nest_task *t, uint64_t value) {
+  if (!nesti_device_together(t)) {
+    return value;
+  }
+  if (t->device.lanes == 32) {
+    __syncwarp();
+    return __shfl_sync(NESTI_ALL_LANES, value, 0);
+  }
+  uint64_t *words = nesti_device_exchange();
+  if (t->device.lane == 0) {
+    words[0] = value;
+  }
+  __syncthreads();
+  value = words[0];
+  __syncthreads();
+  return value;
+}
+
+template <typename T>
+NESTI_DEVICE_INLINE T nesti_device_combine(nesti_operation operation, T a, T b) {
+  if (operation == NESTI_ADD) {
+    return a + b;
+  }
+  return (operation == NESTI_MIN ? b < a : b > a) ? b : a;
+}
+
+/* Combines the lanes' values in a fixed order, and gives every lane the result. */
+template <typename T>
+NESTI_DEVICE_INLINE T nesti_device_reduce(const nest_task *t, nesti_operation operation, T value) {
+  static_assert(sizeof(T) <= sizeof(uint64_t), "a team loop's result is a number of up to 64 bits");
+  if (!nesti_device_together(t)) {
+    return value;
+  }
+  for (int distance = 16; distance > 0; distance /= 2) {
+    const T other = __shfl_down_sync(NESTI_ALL_LANES, value, distance);
+    value = nesti_device_combine(operation, value, other);
+  }
+  if (t->device.lanes == 32) {
+    return __shfl_sync(NESTI_ALL_LANES, value, 0);
+  }
+  T *partial = reinterpret_cast<T *>(nesti_device_exchange());
+  if (t->device.lane % 32 == 0) {
+    partial[t->device.lane / 32] = value;
+  }
+  __syncthreads();
+  value = partial[0];
+  for (int warp = 1; warp < NESTI_BLOCK_WARPS; warp++) {
+    value = nesti_device_combine(operation, value, partial[warp]);
+  }
+  __syncthreads();
+  return value;
+}
+
+#endif

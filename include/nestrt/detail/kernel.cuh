@@ -1,0 +1,212 @@
+/* The kernel of a task: it finds each position's spawn, runs the body, and reports to the joins. */
+#ifndef NESTRT_DETAIL_KERNEL_CUH
+#define NESTRT_DETAIL_KERNEL_CUH
+
+#include <nestrt/detail/device.cuh>
+
+/* The item that holds a position of the grid, searching from `low` on. */
+NESTI_INLINE uint32_t nesti_find_item(const nesti_wave &wave, uint32_t low, int64_t position) {
+  if (wave.item_count == wave.total) {
+    return static_cast<uint32_t>(position);
+  }
+  uint32_t high = wave.item_count;
+  while (high - low > 1) {
+    const uint32_t middle = low + (high - low) / 2;
+    if (wave.items[middle].begin <= position) {
+      low = middle;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+NESTI_INLINE void nesti_place_instance(nest_task *t, const nesti_node &node, int64_t index) {
+  t->index = index;
+  t->count = node.count;
+  t->x = index;
+  if (node.x_extent != 0) {
+    const uint64_t row = static_cast<uint64_t>(index) / node.x_extent;
+    t->x = static_cast<int64_t>(index - row * node.x_extent);
+    t->y = static_cast<int64_t>(row % node.y_extent);
+    t->z = static_cast<int64_t>(row / node.y_extent);
+  }
+}
+
+template <int Lanes, typename Args, typename Body>
+class nesti_crew {
+public:
+  __device__ __forceinline__ nesti_crew(const nesti_wave &wave, Body body)
+      : wave_(wave), body_(body) {}
+
+  __device__ __forceinline__ void run() {
+    if (number() >= wave_.crews) {
+      return;
+    }
+    open_nearby();
+    for (int64_t begin = int64_t{number()} * wave_.chunk; begin < wave_.total; begin = claim()) {
+      run_chunk(begin, min(begin + wave_.chunk, wave_.total));
+    }
+    report();
+  }
+
+private:
+  static constexpr int threads = Lanes == 1 ? 32 : Lanes;
+
+  __device__ __forceinline__ static uint32_t member() {
+    return threadIdx.x % threads;
+  }
+
+  __device__ __forceinline__ static uint32_t number() {
+    return blockIdx.x * (blockDim.x / threads) + threadIdx.x / threads;
+  }
+
+  __device__ __forceinline__ static nesti_nearby *nearby() {
+    if constexpr (Lanes == 1) {
+      __shared__ nesti_nearby rings[NESTI_BLOCK_WARPS];
+      return &rings[threadIdx.x / 32];
+    } else {
+      return nullptr;
+    }
+  }
+
+  __device__ __forceinline__ void open_nearby() {
+    if constexpr (Lanes == 1) {
+      if (member() == 0) {
+        nearby()->kind = wave_.kind;
+        nearby()->most_instances = wave_.abreast;
+        nearby()->head = 0;
+        nearby()->tail = 0;
+      }
+      __syncwarp();
+    }
+  }
+
+  __device__ __forceinline__ int64_t claim() {
+    if (int64_t{wave_.crews} * wave_.chunk >= wave_.total) {
+      return INT64_MAX;
+    }
+    nest_task crew = {};
+    crew.device.lanes = threads;
+    crew.device.lane = member();
+    const int64_t begin =
+        member() == 0 ? nesti_device_claim(wave_.state, wave_.launch, wave_.chunk) : 0;
+    return static_cast<int64_t>(nesti_device_share(&crew, begin));
+  }
+
+  /* One loop serves the chunk and the nearby children, so that the body is compiled once. */
+  __device__ __forceinline__ void run_chunk(int64_t begin, int64_t end) {
+    const uint32_t seat = Lanes == 1 ? member() : 0;
+    bool has_nearby = false;
+    uint32_t round = 0;
+    while (begin < end || has_nearby) {
+      uint32_t slot = NESTI_NONE;
+      int64_t index = 0;
+      if (begin < end) {
+        if (seat < wave_.abreast && begin + seat < end) {
+          slot = locate(begin + seat, &index);
+        }
+        begin += wave_.abreast;
+      } else {
+        const nesti_instance child = nesti_device_take_nearby(wave_.state, nearby(), round++);
+        slot = child.slot;
+        index = child.index;
+        has_nearby = __any_sync(NESTI_ALL_LANES, slot != NESTI_NONE);
+      }
+      const bool has_children = slot != NESTI_NONE && run_instance(slot, index);
+      if constexpr (Lanes == 1) {
+        has_nearby |= __any_sync(NESTI_ALL_LANES, has_children);
+      }
+    }
+  }
+
+  __device__ __forceinline__ uint32_t locate(int64_t position, int64_t *index) {
+    if (position >= item_end_) {
+      item_ = nesti_find_item(wave_, item_, position);
+      const nesti_item item = wave_.items[item_];
+      item_end_ = item.begin + item.count;
+      item_shift_ = item.first_index - item.begin;
+      item_slot_ = item.slot;
+    }
+    *index = position + item_shift_;
+    return item_slot_;
+  }
+
+  /* Returns whether the instance has children. Only a team's first lane knows. */
+  __device__ __forceinline__ bool run_instance(uint32_t slot, int64_t index) {
+    __shared__ nesti_team teams[NESTI_BLOCK_THREADS / Lanes];
+    extern __shared__ uint4 nesti_team_memory[];
+    const uint32_t team_number = threadIdx.x / Lanes;
+    const nesti_node &node = wave_.nodes[slot];
+
+    nest_task t = {};
+    nesti_place_instance(&t, node, index);
+    t.team_memory = reinterpret_cast<char *>(nesti_team_memory) + team_number * wave_.team_bytes;
+    t.device = {wave_.state, &teams[team_number], nearby(), int32_t(threadIdx.x % Lanes), Lanes};
+    if (t.device.lane == 0) {
+      const uint32_t frame = t.count == 1 ? slot : NESTI_NONE;
+      *t.device.team = {frame, 0, NESTI_NONE, NESTI_NONE, NESTI_NONE, 0, slot, 0};
+    }
+    nesti_device_barrier(&t);
+
+    if constexpr (sizeof(Args) <= NESTI_NODE_ARGS_BYTES) {
+      const Args args = *reinterpret_cast<const Args *>(node.args.bytes);
+      body_(&t, &args);
+    } else {
+      body_(&t, static_cast<const Args *>(node.args.elsewhere));
+    }
+
+    t.scope = NESTI_WHOLE_TEAM;
+    nesti_device_barrier(&t);
+    if (t.device.lane != 0) {
+      return false;
+    }
+    const nesti_team &team = *t.device.team;
+    const bool holds_something =
+        Lanes == 1 ? t.holds_something : team.ready != 0 || team.scratch != NESTI_NONE;
+    if (holds_something && !nesti_device_end_instance(wave_.state, t.device.team)) {
+      return true;
+    }
+    if (slot != finished_slot_) {
+      report();
+      finished_slot_ = slot;
+    }
+    finished_++;
+    return false;
+  }
+
+  /* Finished instances are counted in a register, and reported a spawn at a time. */
+  __device__ __forceinline__ void report() {
+    if (finished_ != 0) {
+      nesti_device_arrive(wave_.state, finished_slot_, finished_);
+      finished_ = 0;
+    }
+  }
+
+  const nesti_wave &wave_;
+  Body body_;
+  uint32_t item_ = 0;
+  uint32_t item_slot_ = 0;
+  int64_t item_end_ = 0;
+  int64_t item_shift_ = 0;
+  uint32_t finished_slot_ = NESTI_NONE;
+  uint32_t finished_ = 0;
+};
+
+template <int Lanes, typename Args, typename Body>
+NESTI_DEVICE_INLINE void nesti_run_wave(const nesti_wave &wave, Body body) {
+  nesti_crew<Lanes, Args, Body>(wave, body).run();
+}
+
+/* What the host knows of a task with a CUDA body. The linker gathers pointers to them. */
+struct nesti_cuda_kind {
+  const char *name;
+  const void *device_kind;
+  const void *kernel;
+  void (*launch_from_host)(struct nest_launcher *launcher, const void *args);
+  int32_t team;
+  int32_t args_bytes;
+  nesti_needs needs;
+};
+
+#endif

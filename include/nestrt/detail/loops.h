@@ -1,0 +1,98 @@
+/* Team loops. An outer `for` that runs once brackets the loop proper. */
+#ifndef NESTRT_DETAIL_LOOPS_H
+#define NESTRT_DETAIL_LOOPS_H
+
+#include <nestrt/detail/actions.h>
+
+typedef struct nesti_loop {
+  int64_t first, step;
+  int64_t columns, rows, layers;
+  nesti_scope outer_scope;
+  bool is_open;
+} nesti_loop;
+
+NESTI_INLINE nesti_loop nesti_loop_begin(nest_task *t, nesti_scope scope, int64_t columns,
+                                         int64_t rows, int64_t layers) {
+  nesti_loop loop = {0, 1, columns, rows, layers, t->scope, true};
+#if NESTI_ON_DEVICE
+  if (nesti_device_together(t)) {
+    loop.first = t->device.lane;
+    loop.step = t->device.lanes;
+  }
+#endif
+  nesti_barrier(t);
+  if (t->scope != NESTI_TEAM_LOOP) {
+    t->scope = scope;
+  }
+  return loop;
+}
+
+NESTI_INLINE void nesti_loop_end(nest_task *t, nesti_loop *loop) {
+  t->scope = loop->outer_scope;
+  loop->is_open = false;
+  nesti_barrier(t);
+}
+
+#define NESTI_BRACKET(t, loop, scope, columns, rows, layers)                                       \
+  for (nesti_loop loop = nesti_loop_begin(t, scope, columns, rows, layers); (loop).is_open;        \
+       nesti_loop_end(t, &(loop)))
+
+#define NESTI_SHARE_OF(loop, i, count) for (int64_t i = (loop).first; i < (count); i += (loop).step)
+
+#define NESTI_FOR(t, i, count)                                                                     \
+  NESTI_BRACKET(t, nesti_loop_##i, NESTI_TEAM_LOOP, count, 1, 1)                                   \
+  NESTI_SHARE_OF(nesti_loop_##i, i, nesti_loop_##i.columns)
+
+#define NESTI_ONCE(t, line) NESTI_ONCE_AT(t, line)
+#define NESTI_ONCE_AT(t, line)                                                                     \
+  NESTI_BRACKET(t, nesti_loop_##line, NESTI_ONE_LANE, 1, 1, 1)                                     \
+  NESTI_SHARE_OF(nesti_loop_##line, nesti_once_##line, 1)
+
+#if NESTI_ON_DEVICE
+
+NESTI_DEVICE_INLINE int64_t nesti_loop_cells(const nesti_loop &loop) {
+  return (loop.columns | loop.rows | loop.layers) < 0 ? 0 : loop.columns * loop.rows * loop.layers;
+}
+
+#define NESTI_FOR_3D(t, x, y, z, x_count, y_count, z_count)                                        \
+  NESTI_BRACKET(t, nesti_loop_##x, NESTI_TEAM_LOOP, x_count, y_count, z_count)                     \
+  NESTI_SHARE_OF(nesti_loop_##x, nesti_cell_##x, nesti_loop_cells(nesti_loop_##x))                 \
+  if ([[maybe_unused]] const int64_t x = nesti_cell_##x % nesti_loop_##x.columns,                  \
+      y = nesti_cell_##x / nesti_loop_##x.columns % nesti_loop_##x.rows,                           \
+      z = nesti_cell_##x / nesti_loop_##x.columns / nesti_loop_##x.rows;                           \
+      true)
+
+/* A sum's starting value must count once. */
+template <typename T>
+NESTI_DEVICE_INLINE nesti_loop nesti_reduce_begin(nest_task *t, nesti_operation operation,
+                                                  int64_t count, T *result) {
+  if (operation == NESTI_ADD && !nesti_device_acts(t)) {
+    *result = 0;
+  }
+  return nesti_loop_begin(t, NESTI_TEAM_LOOP, count, 1, 1);
+}
+
+#define NESTI_FOR_REDUCE(t, i, count, result, operation, omp_operation)                            \
+  for (nesti_loop nesti_loop_##i = nesti_reduce_begin(t, operation, count, &(result));             \
+       nesti_loop_##i.is_open;                                                                     \
+       nesti_loop_end(t, &nesti_loop_##i), (result) = nesti_device_reduce(t, operation, result))   \
+  NESTI_SHARE_OF(nesti_loop_##i, i, nesti_loop_##i.columns)
+
+#else
+
+#define NESTI_FOR_3D(t, x, y, z, x_count, y_count, z_count)                                        \
+  NESTI_BRACKET(t, nesti_loop_##x, NESTI_TEAM_LOOP, x_count, y_count, z_count)                     \
+  NESTI_SHARE_OF(nesti_loop_##x, z, nesti_loop_##x.layers)                                         \
+  NESTI_SHARE_OF(nesti_loop_##x, y, nesti_loop_##x.rows)                                           \
+  NESTI_SHARE_OF(nesti_loop_##x, x, nesti_loop_##x.columns)
+
+#define NESTI_PRAGMA(text) _Pragma(#text)
+
+#define NESTI_FOR_REDUCE(t, i, count, result, operation, omp_operation)                            \
+  NESTI_BRACKET(t, nesti_loop_##i, NESTI_TEAM_LOOP, count, 1, 1)                                   \
+  NESTI_PRAGMA(omp simd reduction(omp_operation : result))                                         \
+  for (int64_t i = 0; i < nesti_loop_##i.columns; i++)
+
+#endif
+
+#endif

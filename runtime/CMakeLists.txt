@@ -1,0 +1,52 @@
+# Everything that needs no CUDA, compiled once for the shared and the static library.
+add_library(nestrt_objects OBJECT
+  core/buffer.c
+  core/error.c
+  core/host_memory.c
+  core/job.c
+  core/options.c
+  core/run.c
+  core/runtime.c
+  core/system.c
+  cpu/admission.c
+  cpu/backend.c
+  cpu/check.c
+  cpu/deque.c
+  cpu/execute.c
+  cpu/grid.c
+  cpu/idle.c
+  cpu/job_for.c
+  cpu/records.c
+  cpu/schedule.c
+  cpu/scratch.c)
+
+# What nestrt's own code compiles with. Tests of private parts link it too.
+add_library(nestrt_private INTERFACE)
+target_include_directories(nestrt_private INTERFACE
+  "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(nestrt_private INTERFACE
+  $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE> NESTI_VERSION_TEXT="${PROJECT_VERSION}")
+target_compile_options(nestrt_private INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-fopenmp-simd>)
+target_link_libraries(nestrt_objects PRIVATE nestrt_private)
+
+add_library(nestrt SHARED core/plugin_loader.c $<TARGET_OBJECTS:nestrt_objects>)
+add_library(nestrt::nestrt ALIAS nestrt)
+set_target_properties(nestrt PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+target_link_options(nestrt PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+target_link_libraries(nestrt PRIVATE $<BUILD_INTERFACE:nestrt_private>)
+
+add_library(nestrt_static STATIC $<TARGET_OBJECTS:nestrt_objects>)
+add_library(nestrt::static ALIAS nestrt_static)
+set_target_properties(nestrt_static PROPERTIES OUTPUT_NAME nestrt EXPORT_NAME static)
+
+foreach(library nestrt nestrt_static)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+endforeach()
+
+add_subdirectory(ops/rank)

@@ -1,0 +1,162 @@
+#include "core/error.h"
+#include "core/runtime.h"
+
+#include <stdlib.h>
+
+struct nest_buffer {
+  nest_runtime *runtime;
+  nest_buffer *next;
+  nest_buffer **link; /* What points to this one in the runtime's list. */
+  void *data;
+  size_t bytes;
+  bool owns_data;
+  int64_t *pool_cursor;
+};
+
+static nest_status new_buffer(nest_runtime *runtime, size_t bytes, nest_buffer **buffer,
+                              nest_error *error) {
+  if (buffer) {
+    *buffer = NULL;
+  }
+  if (!runtime || !buffer) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "cannot make a buffer: %s is NULL",
+                      runtime ? "buffer" : "runtime");
+  }
+  nest_buffer *created = malloc(sizeof *created);
+  if (!created) {
+    return NESTI_FAIL(error, NEST_ERROR_MEMORY, "no memory for a buffer");
+  }
+  pthread_mutex_lock(&runtime->lock);
+  *created = (nest_buffer){
+      .runtime = runtime, .next = runtime->buffers, .link = &runtime->buffers, .bytes = bytes};
+  if (created->next) {
+    created->next->link = &created->next;
+  }
+  runtime->buffers = created;
+  pthread_mutex_unlock(&runtime->lock);
+  *buffer = created;
+  return NEST_OK;
+}
+
+static nest_status allocate_data(nest_buffer *buffer, bool zeroed, nest_error *error) {
+  nesti_backend *backend = buffer->runtime->backend;
+  const nest_status status =
+      backend->table->allocate(backend, buffer->bytes, zeroed, &buffer->data, error);
+  buffer->owns_data = status == NEST_OK;
+  return status;
+}
+
+static nest_status keep_if_ok(nest_status status, nest_buffer **buffer) {
+  if (status != NEST_OK) {
+    nest_buffer_destroy(*buffer);
+    *buffer = NULL;
+  }
+  return status;
+}
+
+nest_status nest_buffer_create(nest_runtime *runtime, size_t bytes, nest_buffer **buffer,
+                               nest_error *error) {
+  const nest_status status = new_buffer(runtime, bytes, buffer, error);
+  if (status != NEST_OK) {
+    return status;
+  }
+  return keep_if_ok(allocate_data(*buffer, true, error), buffer);
+}
+
+nest_status nest_buffer_wrap(nest_runtime *runtime, const void *host, size_t bytes,
+                             nest_buffer **buffer, nest_error *error) {
+  nest_status status = new_buffer(runtime, bytes, buffer, error);
+  if (status != NEST_OK) {
+    return status;
+  }
+  if (!host && bytes > 0) {
+    status = NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "nest_buffer_wrap: host is NULL");
+  } else if (nesti_is_cuda(runtime)) {
+    status = allocate_data(*buffer, false, error);
+  } else {
+    (*buffer)->data = (void *)host;
+  }
+  if (status == NEST_OK) {
+    status = nest_copy(runtime, (*buffer)->data, host, bytes, error);
+  }
+  return keep_if_ok(status, buffer);
+}
+
+void *nest_buffer_data(const nest_buffer *buffer) {
+  return buffer ? buffer->data : NULL;
+}
+
+nest_status nest_buffer_read(const nest_buffer *buffer, void *host, nest_error *error) {
+  if (!buffer) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "nest_buffer_read: buffer is NULL");
+  }
+  return nest_copy(buffer->runtime, host, buffer->data, buffer->bytes, error);
+}
+
+void nest_buffer_destroy(nest_buffer *buffer) {
+  if (!buffer) {
+    return;
+  }
+  pthread_mutex_lock(&buffer->runtime->lock);
+  *buffer->link = buffer->next;
+  if (buffer->next) {
+    buffer->next->link = buffer->link;
+  }
+  pthread_mutex_unlock(&buffer->runtime->lock);
+
+  nesti_backend *backend = buffer->runtime->backend;
+  if (buffer->owns_data) {
+    backend->table->release(backend, buffer->data, buffer->bytes);
+  }
+  if (buffer->pool_cursor) {
+    backend->table->release(backend, buffer->pool_cursor, sizeof *buffer->pool_cursor);
+  }
+  free(buffer);
+}
+
+nest_status nest_copy(nest_runtime *runtime, void *to, const void *from, size_t bytes,
+                      nest_error *error) {
+  if (!runtime) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "nest_copy: runtime is NULL");
+  }
+  if (bytes == 0) {
+    return NEST_OK;
+  }
+  if (!to || !from) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "cannot copy %zu bytes %s NULL", bytes,
+                      to ? "from" : "to");
+  }
+  if (to == from) {
+    return NEST_OK;
+  }
+  if ((uintptr_t)to - (uintptr_t)from < bytes || (uintptr_t)from - (uintptr_t)to < bytes) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT,
+                      "cannot copy %zu bytes between places that overlap", bytes);
+  }
+  return runtime->backend->table->copy(runtime->backend, to, from, bytes, true, error);
+}
+
+nest_status nest_buffer_pool(nest_buffer *buffer, size_t item_bytes, nest_pool *pool,
+                             nest_error *error) {
+  if (!buffer || !pool || item_bytes == 0 || item_bytes > INT64_MAX) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT,
+                      "nest_buffer_pool needs a buffer, a pool and a positive item size");
+  }
+  nesti_backend *backend = buffer->runtime->backend;
+  const int64_t none = 0;
+  nest_status status = NEST_OK;
+  if (buffer->pool_cursor) {
+    status = nest_copy(buffer->runtime, buffer->pool_cursor, &none, sizeof none, error);
+  } else {
+    void *cursor = NULL;
+    status = backend->table->allocate(backend, sizeof none, true, &cursor, error);
+    buffer->pool_cursor = cursor;
+  }
+  if (status == NEST_OK) {
+    *pool = (nest_pool){.items = buffer->data,
+                        .used = buffer->pool_cursor,
+                        .capacity = (int64_t)(buffer->bytes / item_bytes),
+                        .item_bytes = (int64_t)item_bytes};
+  }
+  return status;
+}

@@ -1,0 +1,143 @@
+#include "core/host_memory.h"
+
+#include "core/system.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+  ALIGNMENT = 64,
+  SMALLEST_BLOCK = 256,
+  HUGE_PAGE = 2 << 20
+};
+
+/* The header before a block's data. */
+typedef struct nesti_block {
+  _Alignas(ALIGNMENT) struct nesti_block *next;
+  size_t asked_bytes;
+  int size_class;
+} block;
+
+/* Four classes to each doubling. */
+static size_t size_of_class(int size_class) {
+  return (size_t)(4 + size_class % 4) * (SMALLEST_BLOCK / 4) << (size_class / 4);
+}
+
+static int class_of_size(size_t bytes) {
+  if (bytes <= SMALLEST_BLOCK) {
+    return 0;
+  }
+  int size_class = 4 * (63 - __builtin_clzll((bytes - 1) / SMALLEST_BLOCK));
+  while (size_of_class(size_class) < bytes) {
+    size_class++;
+  }
+  return size_class;
+}
+
+static block *obtain(size_t size) {
+  if (size < HUGE_PAGE) {
+    return aligned_alloc(ALIGNMENT, size);
+  }
+  char *start =
+      mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) {
+    return NULL;
+  }
+  const size_t lead = -(uintptr_t)start % HUGE_PAGE;
+  if (lead != 0) {
+    munmap(start, lead);
+  }
+  munmap(start + lead + size, HUGE_PAGE - lead);
+  (void)madvise(start + lead, size, MADV_HUGEPAGE);
+  return (block *)(start + lead);
+}
+
+static void give_back(block *unused) {
+  const size_t size = size_of_class(unused->size_class);
+  if (size < HUGE_PAGE) {
+    free(unused);
+  } else {
+    munmap(unused, size);
+  }
+}
+
+static block *take_idle(nesti_host_memory *memory, int size_class) {
+  block *idle = memory->idle[size_class];
+  if (idle) {
+    memory->idle[size_class] = idle->next;
+    memory->idle_bytes -= size_of_class(size_class);
+  }
+  return idle;
+}
+
+/* Largest first, as they free the most for the least work. */
+static void shrink_to(nesti_host_memory *memory, size_t idle_bytes) {
+  for (int size_class = NESTI_BLOCK_CLASSES - 1; memory->idle_bytes > idle_bytes;) {
+    block *idle = take_idle(memory, size_class);
+    if (idle) {
+      give_back(idle);
+    } else {
+      size_class--;
+    }
+  }
+}
+
+void nesti_host_memory_init(nesti_host_memory *memory) {
+  const size_t most = (size_t)4 << 30;
+  const size_t share = (size_t)nesti_usable_memory() / 8;
+  *memory = (nesti_host_memory){.idle_limit = share < most ? share : most};
+  pthread_mutex_init(&memory->lock, NULL);
+}
+
+void nesti_host_memory_destroy(nesti_host_memory *memory) {
+  shrink_to(memory, 0);
+  pthread_mutex_destroy(&memory->lock);
+}
+
+void *nesti_host_allocate(nesti_host_memory *memory, size_t bytes) {
+  if (bytes > size_of_class(NESTI_BLOCK_CLASSES - 1) - sizeof(block)) {
+    return NULL;
+  }
+  const int size_class = class_of_size(bytes + sizeof(block));
+  pthread_mutex_lock(&memory->lock);
+  block *taken = take_idle(memory, size_class);
+  if (!taken) {
+    pthread_mutex_unlock(&memory->lock);
+    taken = obtain(size_of_class(size_class));
+    pthread_mutex_lock(&memory->lock);
+  }
+  if (!taken && memory->idle_bytes > 0) {
+    shrink_to(memory, 0);
+    taken = obtain(size_of_class(size_class));
+  }
+  if (taken) {
+    *taken = (block){.asked_bytes = bytes, .size_class = size_class};
+    memory->used_bytes += bytes;
+    if (memory->used_bytes > memory->peak_bytes) {
+      memory->peak_bytes = memory->used_bytes;
+    }
+  }
+  pthread_mutex_unlock(&memory->lock);
+  return taken ? taken + 1 : NULL;
+}
+
+void nesti_host_release(nesti_host_memory *memory, void *data) {
+  if (!data) {
+    return;
+  }
+  block *released = (block *)data - 1;
+  const size_t size = size_of_class(released->size_class);
+  const bool is_kept = size <= memory->idle_limit;
+  pthread_mutex_lock(&memory->lock);
+  memory->used_bytes -= released->asked_bytes;
+  if (is_kept) {
+    shrink_to(memory, memory->idle_limit - size);
+    released->next = memory->idle[released->size_class];
+    memory->idle[released->size_class] = released;
+    memory->idle_bytes += size;
+  }
+  pthread_mutex_unlock(&memory->lock);
+  if (!is_kept) {
+    give_back(released);
+  }
+}

@@ -1,0 +1,227 @@
+#include "core/run.h"
+
+#include "core/error.h"
+#include "core/runtime.h"
+#include "core/system.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Thread_local void *nesti_current_worker;
+
+nest_status nesti_check_may_block(const char *function, nest_error *error) {
+  if (nesti_current_worker) {
+    return NESTI_FAIL(error, NEST_ERROR_STATE,
+                      "%s was called from a task, and tasks never wait; use a continuation",
+                      function);
+  }
+  return NEST_OK;
+}
+
+void nesti_run_init(nest_run *run, nest_runtime *runtime, const char *name) {
+  memset(run, 0, offsetof(nest_run, error.message) + 1);
+  run->runtime = runtime;
+  run->name = name;
+  run->family = run;
+}
+
+nest_status nesti_run_create(nest_runtime *runtime, const char *name, size_t extra_bytes,
+                             nest_run **run, nest_error *error) {
+  const size_t padded = (sizeof(nest_run) + 15) / 16 * 16;
+  *run = malloc(padded + extra_bytes);
+  if (!*run) {
+    return NESTI_FAIL(error, NEST_ERROR_MEMORY, "no memory for a run of '%s'", name);
+  }
+  nesti_run_init(*run, runtime, name);
+  (*run)->context = (char *)*run + padded;
+  nesti_runtime_retain(runtime);
+  return NEST_OK;
+}
+
+void nesti_run_free(nest_run *run) {
+  nest_runtime *runtime = run->runtime;
+  free(run);
+  nesti_runtime_release(runtime);
+}
+
+nest_status nesti_call_prepare(nest_runtime *runtime, nest_call *call, nest_error *error) {
+  if (!runtime) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "cannot launch: runtime is NULL");
+  }
+  if (!call->detail.name) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT,
+                      "cannot launch a nest_call that neither NEST_CALL nor an operator made");
+  }
+  if (call->detail.link != runtime->link) {
+    return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
+                      "task '%s' belongs to another copy of nestrt, with its own device link; "
+                      "create the runtime in the program or library that holds the task",
+                      call->detail.name);
+  }
+  if (call->detail.prepare) {
+    const nest_status status = call->detail.prepare(runtime, call, error);
+    if (status != NEST_OK) {
+      return status;
+    }
+  }
+  return runtime->backend->table->check_call(runtime->backend, call, error);
+}
+
+static nest_status start(nest_run *run, const nest_call *call, bool then_help, nest_error *error) {
+  nesti_backend *backend = run->runtime->backend;
+  run->call = call;
+  return backend->table->start(backend, run, then_help, error);
+}
+
+nest_status nesti_run_start(nest_run *run, const nest_call *call, nest_error *error) {
+  return start(run, call, false, error);
+}
+
+static bool wait_until(nest_run *run, int64_t deadline) {
+  if (atomic_load(&run->finished)) {
+    return true;
+  }
+  nest_runtime *runtime = run->runtime;
+  pthread_mutex_lock(&runtime->lock);
+  atomic_fetch_add(&runtime->waiters, 1);
+  bool is_in_time = true;
+  while (is_in_time && !atomic_load(&run->finished)) {
+    is_in_time = nesti_wait_until(&runtime->run_finished, &runtime->lock, deadline);
+  }
+  atomic_fetch_sub(&runtime->waiters, 1);
+  pthread_mutex_unlock(&runtime->lock);
+  return atomic_load(&run->finished);
+}
+
+nest_status nesti_run_await(nest_run *run, nest_error *error) {
+  nesti_backend *backend = run->runtime->backend;
+  if (!atomic_load(&run->finished)) {
+    backend->table->help(backend, run);
+    wait_until(run, INT64_MAX);
+  }
+  if (run->error.status != NEST_OK) {
+    return NESTI_FAIL(error, run->error.status, "%s", run->error.message);
+  }
+  return NEST_OK;
+}
+
+nest_status nesti_run_execute(nest_run *run, const nest_call *call, nest_error *error) {
+  const nest_status status = start(run, call, true, error);
+  return status == NEST_OK ? nesti_run_await(run, error) : status;
+}
+
+void nesti_run_fail(nest_run *run, nest_status status, const char *format, ...) {
+  /* What goes wrong after a cancellation is its consequence. */
+  if (!(atomic_fetch_or(&run->attention, NESTI_RUN_STOPPED) & NESTI_RUN_STOPPED)) {
+    run->error.status = status;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(run->error.message, sizeof run->error.message, format, arguments);
+    va_end(arguments);
+  }
+}
+
+void nesti_run_finish(nest_run *run) {
+  if (nesti_run_stopped(run) && !run->has_succeeded && run->error.status == NEST_OK) {
+    nesti_set_error(&run->error, NEST_ERROR_CANCELLED, "the run of '%s' was cancelled", run->name);
+  }
+  if (run->on_finish) {
+    run->on_finish(run);
+    return;
+  }
+  nest_runtime *runtime = run->runtime;
+  atomic_store(&run->finished, true);
+  if (atomic_load(&runtime->waiters) > 0) {
+    pthread_mutex_lock(&runtime->lock);
+    pthread_cond_broadcast(&runtime->run_finished);
+    pthread_mutex_unlock(&runtime->lock);
+  }
+}
+
+void nesti_run_cancel_locked(nest_run *run) {
+  for (; run && !atomic_load(&run->finished); run = run->part) {
+    atomic_fetch_or(&run->attention, NESTI_RUN_STOPPED);
+    run->runtime->backend->table->cancel(run->runtime->backend, run);
+    if (run->on_cancel) {
+      run->on_cancel(run);
+    }
+  }
+}
+
+nest_status nest_execute(nest_runtime *runtime, nest_call call, nest_error *error) {
+  nest_status status = nesti_check_may_block("nest_execute", error);
+  if (status == NEST_OK) {
+    status = nesti_call_prepare(runtime, &call, error);
+  }
+  if (status != NEST_OK) {
+    return status;
+  }
+  nest_run run;
+  nesti_run_init(&run, runtime, call.detail.name);
+  nesti_runtime_retain(runtime);
+  status = nesti_run_execute(&run, &call, error);
+  nesti_runtime_release(runtime);
+  return status;
+}
+
+nest_status nest_launch(nest_runtime *runtime, nest_call call, nest_run **run, nest_error *error) {
+  if (!run) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "nest_launch: run is NULL");
+  }
+  *run = NULL;
+  nest_run *created = NULL;
+  nest_status status = nesti_call_prepare(runtime, &call, error);
+  if (status == NEST_OK) {
+    status = nesti_run_create(runtime, call.detail.name, sizeof call, &created, error);
+  }
+  if (status != NEST_OK) {
+    return status;
+  }
+  memcpy(created->context, &call, offsetof(nest_call, detail.args) + call.detail.args_bytes);
+  status = nesti_run_start(created, created->context, error);
+  if (status != NEST_OK) {
+    nesti_run_free(created);
+    return status;
+  }
+  *run = created;
+  return NEST_OK;
+}
+
+nest_status nest_run_wait(nest_run *run, nest_error *error) {
+  if (!run) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "nest_run_wait: run is NULL");
+  }
+  const nest_status status = nesti_check_may_block("nest_run_wait", error);
+  return status == NEST_OK ? nesti_run_await(run, error) : status;
+}
+
+bool nest_run_poll(nest_run *run, double seconds) {
+  if (!run) {
+    return true;
+  }
+  if (!(seconds > 0) || nesti_current_worker) {
+    return atomic_load(&run->finished);
+  }
+  const double a_century = 3.2e9;
+  return wait_until(run, seconds > a_century ? INT64_MAX
+                                             : nesti_nanoseconds() + (int64_t)(seconds * 1e9));
+}
+
+void nest_run_cancel(nest_run *run) {
+  if (run && !atomic_load(&run->finished)) {
+    pthread_mutex_lock(&run->runtime->lock);
+    nesti_run_cancel_locked(run);
+    pthread_mutex_unlock(&run->runtime->lock);
+  }
+}
+
+void nest_run_destroy(nest_run *run) {
+  if (!run || (nesti_current_worker && !atomic_load(&run->finished))) {
+    return;
+  }
+  nest_run_cancel(run);
+  wait_until(run, INT64_MAX);
+  nesti_run_free(run);
+}

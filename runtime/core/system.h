@@ -1,0 +1,38 @@
+/* What the operating system offers this process. */
+#ifndef NESTRT_CORE_SYSTEM_H
+#define NESTRT_CORE_SYSTEM_H
+
+#include <nestrt/status.h>
+
+#include <pthread.h>
+
+/* The processors in the affinity mask, or the cgroup's quota rounded up if that is less. */
+NESTI_EXTERN int nesti_usable_processors(void);
+
+/* Physical memory, or the cgroup's limit if that is less. */
+NESTI_EXTERN int64_t nesti_usable_memory(void);
+
+/* The tightest limits on a cgroup and its ancestors, or INT64_MAX. `membership` is a file such as
+ * /proc/self/cgroup, and `root` a directory such as /sys/fs/cgroup. */
+typedef struct nesti_cgroup_limits {
+  int64_t processors;
+  int64_t memory_bytes;
+} nesti_cgroup_limits;
+NESTI_EXTERN nesti_cgroup_limits nesti_read_cgroup_limits(const char *membership, const char *root);
+
+/* A monotonic clock. */
+NESTI_EXTERN int64_t nesti_nanoseconds(void);
+
+/* Sets up a condition variable for nesti_wait_until. */
+NESTI_EXTERN void nesti_condition_init(pthread_cond_t *condition);
+
+/* Returns false once nesti_nanoseconds has reached `deadline`. */
+NESTI_EXTERN bool nesti_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock,
+                                   int64_t deadline);
+
+/* Starts a named thread that leaves the application's signals to the application's threads. */
+NESTI_EXTERN nest_status nesti_start_thread(pthread_t *thread, const char *name,
+                                            void *(*body)(void *), void *context,
+                                            nest_error *error);
+
+#endif

@@ -1,0 +1,30 @@
+/* Starts only as many instances as their declared needs leave room for. */
+#ifndef NESTRT_CPU_ADMISSION_H
+#define NESTRT_CPU_ADMISSION_H
+
+#include "cpu/pool.h"
+
+/* What is set aside for one instance while its function runs. */
+typedef struct nesti_reservation {
+  int64_t bytes;
+  int64_t records;
+} nesti_reservation;
+
+/* The needs of an instance of `spawn`: the spawn's own, or else its task's. */
+nesti_needs nesti_needs_of(const nesti_record *spawn);
+
+/* The needs that are large enough to matter. Zero if the instance can simply run. */
+nesti_reservation nesti_reservation_for(const nesti_cpu_pool *pool, const nesti_record *spawn);
+
+/* Sets the needs aside, unless the instance had better wait. */
+bool nesti_admit(nesti_cpu_worker *worker, nesti_reservation needs);
+void nesti_end_reservation(nesti_cpu_pool *pool, nesti_reservation needs);
+
+/* Puts a record, or a piece of one, aside for nesti_unpark. */
+void nesti_park(nesti_cpu_pool *pool, nesti_record *record);
+
+/* The deepest parked record, of `family` unless that is NULL, if it can be admitted now. The
+ * worker's next nesti_admit then succeeds. */
+nesti_record *nesti_unpark(nesti_cpu_worker *worker, const nest_run *family);
+
+#endif

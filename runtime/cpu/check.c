@@ -1,0 +1,67 @@
+#include "cpu/check.h"
+
+#include "cpu/admission.h"
+#include "cpu/deque.h"
+#include "cpu/scratch.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+  GUARD_BYTES = 64
+};
+
+static size_t guarded_team_bytes(const nesti_record *spawn) {
+  const size_t bytes = (size_t)nesti_needs_of(spawn).team_bytes + GUARD_BYTES;
+  return bytes < NEST_MAX_TEAM_BYTES ? bytes : NEST_MAX_TEAM_BYTES;
+}
+
+void nesti_check_begin(nesti_cpu_worker *worker, const nesti_record *spawn, nesti_record *frame) {
+  memset(frame->small_scratch, NESTI_POISON, sizeof frame->small_scratch);
+  memset(worker->fast.team_memory, NESTI_POISON, guarded_team_bytes(spawn));
+  worker->scratch_taken = 0;
+  nesti_deque_hold(worker);
+}
+
+static void check_bound(nesti_cpu_worker *worker, const nesti_record *spawn, const char *need,
+                        int64_t declared, int64_t taken) {
+  const int64_t bound = declared < 0 ? 0 : declared;
+  if (declared != 0 && taken > bound) {
+    nesti_run_fail(worker->fast.run, NEST_ERROR_TASK,
+                   "task '%s' took %" PRId64 " %s, and declared at most %" PRId64,
+                   spawn->kind->name, taken, need, bound);
+  }
+}
+
+static void check_team_memory(nesti_cpu_worker *worker, const nesti_record *spawn) {
+  const unsigned char *memory = worker->fast.team_memory;
+  const int64_t declared = nesti_needs_of(spawn).team_bytes;
+  for (size_t i = (size_t)declared; i < guarded_team_bytes(spawn); i++) {
+    if (memory[i] != NESTI_POISON) {
+      nesti_run_fail(worker->fast.run, NEST_ERROR_TASK,
+                     "task '%s' wrote beyond its %" PRId64 " team_bytes", spawn->kind->name,
+                     declared);
+      return;
+    }
+  }
+}
+
+void nesti_check_end(nesti_cpu_worker *worker, const nesti_record *spawn, nesti_record *frame) {
+  int64_t spawns = worker->held;
+  for (const nesti_record *later = frame->later; later; later = later->next) {
+    spawns++;
+  }
+  const nesti_needs needs = nesti_needs_of(spawn);
+  check_bound(worker, spawn, "spawns", needs.spawns, spawns);
+  check_bound(worker, spawn, "scratch_bytes", needs.scratch_bytes, worker->scratch_taken);
+  check_team_memory(worker, spawn);
+  /* A child that was handed team memory must not find it intact. */
+  memset(worker->fast.team_memory, NESTI_POISON, guarded_team_bytes(spawn));
+  nesti_deque_publish_shuffled(worker);
+}
+
+int64_t nesti_check_permute(const nesti_cpu_pool *pool, int64_t position, int64_t count) {
+  const uint64_t prime = UINT64_C(18446744073709551557); /* Above any count, so prime to it. */
+  const unsigned __int128 moved = (unsigned __int128)position * prime + pool->check_seed;
+  return (int64_t)(moved % (uint64_t)count);
+}

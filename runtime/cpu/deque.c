@@ -1,0 +1,130 @@
+#include "cpu/deque.h"
+
+#include "cpu/idle.h"
+#include "cpu/records.h"
+
+#include <stdlib.h>
+
+enum {
+  FIRST_CAPACITY = 1024
+};
+
+static int64_t own_bottom(const nesti_cpu_worker *worker) {
+  return __atomic_load_n(&worker->fast.bottom, __ATOMIC_RELAXED);
+}
+
+static bool grow(nesti_cpu_worker *worker, int64_t capacity) {
+  nesti_ring *ring = calloc(1, sizeof *ring + (size_t)capacity * sizeof(nesti_record *));
+  if (!ring) {
+    return false;
+  }
+  ring->outgrown = atomic_load(&worker->ring);
+  ring->mask = capacity - 1;
+  for (int64_t i = atomic_load(&worker->top); i < own_bottom(worker) + worker->held; i++) {
+    ring->slots[i & ring->mask] = worker->fast.slots[i & worker->fast.mask];
+  }
+  worker->fast.slots = ring->slots;
+  worker->fast.mask = ring->mask;
+  atomic_store(&worker->ring, ring);
+  return true;
+}
+
+bool nesti_deque_init(nesti_cpu_worker *worker) {
+  return grow(worker, FIRST_CAPACITY);
+}
+
+void nesti_deque_destroy(nesti_cpu_worker *worker) {
+  nesti_ring *ring = atomic_load(&worker->ring);
+  while (ring) {
+    nesti_ring *outgrown = ring->outgrown;
+    free(ring);
+    ring = outgrown;
+  }
+}
+
+bool nesti_deque_reserve(nesti_cpu_worker *worker, int64_t count) {
+  const int64_t needed = own_bottom(worker) + worker->held - atomic_load(&worker->top) + count;
+  int64_t capacity = worker->fast.mask + 1;
+  if (needed <= capacity) {
+    return true;
+  }
+  while (capacity < needed) {
+    capacity *= 2;
+  }
+  if (!grow(worker, capacity)) {
+    nesti_run_fail(worker->fast.run, NEST_ERROR_MEMORY, "no memory to queue the spawns of '%s'",
+                   worker->fast.run->name);
+    return false;
+  }
+  return true;
+}
+
+/* Moves the bottom, and answers whoever lowered the limit to hear of it. */
+static void publish_slowly(nesti_cpu_worker *worker, int64_t bottom) {
+  const int64_t limit = atomic_load(&worker->top) + worker->fast.mask + 1;
+  __atomic_store_n(&worker->fast.limit, limit, __ATOMIC_SEQ_CST);
+  __atomic_store_n(&worker->fast.bottom, bottom, __ATOMIC_SEQ_CST);
+  nesti_announce_work(worker->pool);
+}
+
+static void store_slot(nesti_cpu_worker *worker, int64_t position, nesti_record *record) {
+  __atomic_store_n(&worker->fast.slots[position & worker->fast.mask], record, __ATOMIC_RELAXED);
+}
+
+void nesti_deque_put_back(nesti_cpu_worker *worker, nesti_record *record) {
+  const int64_t bottom = own_bottom(worker);
+  if (worker->is_holding) {
+    store_slot(worker, bottom + worker->held++, record);
+    return;
+  }
+  store_slot(worker, bottom, record);
+  if (bottom >= __atomic_load_n(&worker->fast.limit, __ATOMIC_RELAXED)) {
+    publish_slowly(worker, bottom + 1);
+  } else {
+    __atomic_store_n(&worker->fast.bottom, bottom + 1, __ATOMIC_RELEASE);
+  }
+}
+
+bool nesti_cpu_push_slowly(nesti_worker *fast, nesti_record *record) {
+  nesti_cpu_worker *worker = nesti_whole_worker(fast);
+  if (!nesti_deque_reserve(worker, 1)) {
+    nesti_record_discard(worker, record);
+    return false;
+  }
+  nesti_deque_put_back(worker, record);
+  return true;
+}
+
+void nesti_deque_hold(nesti_cpu_worker *worker) {
+  worker->is_holding = true;
+  nesti_ask_to_hear_of_work(worker);
+}
+
+void nesti_deque_publish_shuffled(nesti_cpu_worker *worker) {
+  const int64_t bottom = own_bottom(worker);
+  for (int64_t i = 1; i < worker->held; i++) {
+    const int64_t other = (int64_t)(nesti_worker_random(worker) % (uint64_t)(i + 1));
+    nesti_record *record = worker->fast.slots[(bottom + i) & worker->fast.mask];
+    store_slot(worker, bottom + i, worker->fast.slots[(bottom + other) & worker->fast.mask]);
+    store_slot(worker, bottom + other, record);
+  }
+  if (worker->held > 0) {
+    publish_slowly(worker, bottom + worker->held);
+  }
+  worker->is_holding = false;
+  worker->held = 0;
+}
+
+nesti_record *nesti_deque_steal(nesti_cpu_worker *victim, const nest_run *family) {
+  int64_t top = atomic_load(&victim->top);
+  if (top >= __atomic_load_n(&victim->fast.bottom, __ATOMIC_SEQ_CST)) {
+    return NULL;
+  }
+  /* If the top does not move, the deque was never empty, so its family did not change. */
+  if (family && atomic_load(&victim->family) != family) {
+    return NULL;
+  }
+  nesti_ring *ring = atomic_load(&victim->ring);
+  nesti_record *record = __atomic_load_n(&ring->slots[top & ring->mask], __ATOMIC_RELAXED);
+  return atomic_compare_exchange_strong(&victim->top, &top, top + 1) ? record : NULL;
+}

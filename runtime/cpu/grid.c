@@ -1,0 +1,209 @@
+/* Running a spawn of many instances.
+ *
+ * A cursor, which is the spawn's record or a piece split from it, holds the instances that have not
+ * begun. It stays in the deque while its worker runs a chunk from its front, so a busy instance
+ * holds back at most its own chunk. Chunks grow only while instances prove quick. The spawn's
+ * `pending` counts unfinished instances. */
+#include "core/system.h"
+#include "cpu/admission.h"
+#include "cpu/check.h"
+#include "cpu/deque.h"
+#include "cpu/execute.h"
+#include "cpu/records.h"
+
+enum {
+  CHUNK_NANOSECONDS = 20000,
+  CHUNKS_PER_WORKER = 4
+};
+
+typedef struct grid_walk {
+  nesti_cpu_worker *worker;
+  nesti_record *spawn;
+  nesti_record *spare_frame;
+  int64_t count;
+  int64_t finished;
+  int64_t offered; /* Cursors that it has pushed and not popped. */
+  int64_t chunk;
+  int64_t chunk_started;
+  int depth;
+  nesti_reservation needs;
+  nest_task next;
+} grid_walk;
+
+/* Aims `next` at an instance, and returns the x at which its row or `length` instances end. */
+static inline int64_t aim(grid_walk *walk, int64_t index, int64_t length) {
+  const nest_grid *grid = &walk->spawn->grid;
+  nest_task *next = &walk->next;
+  next->index = index;
+  next->cpu.frame = walk->spare_frame;
+  if (grid->x == walk->count) {
+    next->x = index;
+    return index + length;
+  }
+  next->x = index % grid->x;
+  next->y = index / grid->x % grid->y;
+  next->z = index / grid->x / grid->y;
+  return length < grid->x - next->x ? next->x + length : grid->x;
+}
+
+static nesti_outcome run_checked(grid_walk *walk, int64_t position) {
+  const int64_t index = nesti_check_permute(walk->worker->pool, position, walk->count);
+  nesti_check_begin(walk->worker, walk->spawn, walk->spare_frame);
+  const nesti_outcome outcome =
+      walk->spawn->kind->run_row(&walk->next, walk->spawn, aim(walk, index, 1));
+  nesti_check_end(walk->worker, walk->spawn, walk->spare_frame);
+  walk->next.index = position + 1;
+  return outcome;
+}
+
+static inline bool needs_room(const grid_walk *walk) {
+  return walk->needs.bytes != 0 || walk->needs.records != 0;
+}
+
+static inline bool may_go_on(grid_walk *walk) {
+  if (!walk->spare_frame) {
+    walk->spare_frame = nesti_cpu_take_record(&walk->worker->fast, walk->spawn->kind, walk->spawn);
+  }
+  return walk->spare_frame && !nesti_run_stopped(walk->spawn->run);
+}
+
+static inline void run_chunk(grid_walk *walk, int64_t begin, int64_t end) {
+  nesti_cpu_worker *worker = walk->worker;
+  walk->finished += end - begin;
+  while (begin < end) {
+    nesti_outcome outcome = 0;
+    if (!may_go_on(walk)) {
+      walk->next.index = end;
+    } else if (worker->pool->check_seed) {
+      outcome = run_checked(walk, begin);
+    } else {
+      outcome = walk->spawn->kind->run_row(&walk->next, walk->spawn, aim(walk, begin, end - begin));
+    }
+    begin = walk->next.index;
+    if (needs_room(walk)) {
+      nesti_end_reservation(worker->pool, walk->needs);
+    }
+    if (outcome != 0) {
+      nesti_record *frame = walk->spare_frame;
+      walk->spare_frame = NULL;
+      walk->finished -= !nesti_finish_frame(worker, frame, outcome - 1, walk->depth);
+    }
+  }
+}
+
+static inline int64_t next_chunk(grid_walk *walk, int64_t left) {
+  if (nesti_run_stopped(walk->spawn->run)) {
+    return left;
+  }
+  const int64_t shares = (int64_t)CHUNKS_PER_WORKER * walk->worker->pool->worker_count;
+  if (walk->count < 2 * shares || needs_room(walk)) {
+    return 1;
+  }
+  const int64_t now = nesti_nanoseconds();
+  const int64_t took = now - walk->chunk_started;
+  walk->chunk_started = now;
+  if (walk->chunk == 0) {
+    walk->chunk = 1;
+  } else if (took < CHUNK_NANOSECONDS / 2) {
+    walk->chunk *= took < CHUNK_NANOSECONDS / 16 ? 8 : 2;
+  } else if (took > CHUNK_NANOSECONDS) {
+    walk->chunk = walk->chunk * CHUNK_NANOSECONDS / took + 1;
+  }
+  if (walk->chunk > walk->count / shares) {
+    walk->chunk = walk->count / shares;
+  }
+  return walk->chunk < left ? walk->chunk : left;
+}
+
+/* When thieves have emptied the deque, the upper half is laid out for the next of them. */
+static inline void offer_half(grid_walk *walk, nesti_record *cursor, int64_t chunk) {
+  nesti_cpu_worker *worker = walk->worker;
+  const int64_t half = (cursor->end - cursor->begin) / 2;
+  if (half < chunk || !nesti_deque_is_empty(worker) || worker->pool->worker_count == 1 ||
+      needs_room(walk)) {
+    return;
+  }
+  nesti_record *piece = nesti_cpu_take_record(&worker->fast, walk->spawn->kind, walk->spawn);
+  if (piece) {
+    piece->form = NESTI_FORM_PIECE;
+    piece->end = cursor->end;
+    cursor->end -= half;
+    piece->begin = cursor->end;
+    nesti_deque_put_back(worker, piece);
+    walk->offered++;
+  }
+}
+
+/* Takes one of this spawn's cursors back from the deque, unless thieves have them all. */
+static inline nesti_record *resume(grid_walk *walk) {
+  if (walk->offered == 0) {
+    return NULL;
+  }
+  walk->offered--;
+  nesti_record *newest = nesti_deque_pop(walk->worker);
+  if (!newest || newest == walk->spawn ||
+      (newest->parent == walk->spawn && (newest->form & NESTI_FORM_PIECE))) {
+    return newest;
+  }
+  nesti_deque_put_back(walk->worker, newest);
+  return NULL;
+}
+
+static inline void advance(grid_walk *walk, nesti_record *cursor) {
+  nesti_cpu_worker *worker = walk->worker;
+  const int64_t begin = cursor->begin;
+  int64_t end = begin + next_chunk(walk, cursor->end - begin);
+  cursor->begin = end;
+  offer_half(walk, cursor, end - begin);
+  if (end < cursor->end && nesti_deque_reserve(worker, 1)) {
+    nesti_deque_put_back(worker, cursor);
+    walk->offered++;
+  } else {
+    end = cursor->end;
+    if (cursor != walk->spawn) {
+      nesti_record_free(worker, cursor);
+    }
+  }
+  run_chunk(walk, begin, end);
+}
+
+bool nesti_execute_grid(nesti_cpu_worker *worker, nesti_record *cursor, int depth) {
+  nesti_record *spawn = cursor->form & NESTI_FORM_PIECE ? cursor->parent : cursor;
+  grid_walk walk;
+  walk.worker = worker;
+  walk.spawn = spawn;
+  walk.spare_frame = NULL;
+  walk.count = spawn->grid.x * spawn->grid.y * spawn->grid.z;
+  walk.finished = 0;
+  walk.offered = 0;
+  walk.chunk = 0;
+  walk.chunk_started = 0;
+  walk.depth = depth + 1;
+  walk.needs = (nesti_reservation){0, 0};
+  if (worker->pool->is_watched || (spawn->form & NESTI_FORM_ADMIT)) {
+    walk.needs = nesti_reservation_for(worker->pool, spawn);
+  }
+  walk.next.count = walk.count;
+  walk.next.y = 0;
+  walk.next.z = 0;
+  walk.next.team_memory = worker->fast.team_memory;
+  walk.next.cpu.worker = &worker->fast;
+
+  for (; cursor; cursor = resume(&walk)) {
+    if (needs_room(&walk) && !nesti_admit(worker, walk.needs)) {
+      nesti_park(worker->pool, cursor);
+      break;
+    }
+    advance(&walk, cursor);
+  }
+  if (walk.spare_frame) {
+    nesti_record_free(worker, walk.spare_frame);
+  }
+  if (walk.finished != walk.count &&
+      (walk.finished == 0 ||
+       __atomic_sub_fetch(&spawn->pending, walk.finished, __ATOMIC_ACQ_REL) != 0)) {
+    return false;
+  }
+  nesti_record_discard(worker, spawn);
+  return true;
+}

@@ -1,0 +1,34 @@
+/* Putting workers to sleep, and waking them.
+ *
+ * Work must never be visible while a worker sleeps and none is searching. Pushes do not look for
+ * sleepers. Instead, whoever leaves sleepers and no searcher behind lowers every deque's limit,
+ * which sends the next push down the slow path, and then looks at the deques. */
+#ifndef NESTRT_CPU_IDLE_H
+#define NESTRT_CPU_IDLE_H
+
+#include "cpu/pool.h"
+
+/* Wakes a worker, as a searcher, unless one is searching already. */
+void nesti_announce_work(nesti_cpu_pool *pool);
+
+static inline void nesti_ask_to_hear_of_work(nesti_cpu_worker *worker) {
+  __atomic_store_n(&worker->fast.limit, INT64_MIN, __ATOMIC_SEQ_CST);
+}
+
+/* For a searcher that has found work. */
+void nesti_stop_searching(nesti_cpu_pool *pool);
+
+/* For a searcher that has found none. It is a searcher again when this returns. */
+void nesti_sleep(nesti_cpu_worker *worker);
+
+/* Returns, as a searcher, once the worker has been woken. */
+void nesti_stay_asleep(nesti_cpu_worker *worker);
+
+/* Lends a sleeping worker to the calling thread, or returns NULL. */
+nesti_cpu_worker *nesti_borrow_worker(nesti_cpu_pool *pool);
+void nesti_return_worker(nesti_cpu_worker *worker);
+
+/* Wakes every worker, to end its thread. */
+void nesti_wake_to_stop(nesti_cpu_pool *pool);
+
+#endif

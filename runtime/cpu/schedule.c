@@ -1,0 +1,196 @@
+#include "cpu/schedule.h"
+
+#include "core/system.h"
+#include "cpu/admission.h"
+#include "cpu/deque.h"
+#include "cpu/execute.h"
+#include "cpu/idle.h"
+
+#include <sched.h>
+
+enum {
+  SEARCH_NANOSECONDS = 100000, /* A few times what it costs to sleep and be woken. */
+  LOOKS_PER_YIELD = 64
+};
+
+/* A search that gives up in time, and leaves the processor to others meanwhile. */
+typedef struct patience {
+  int looks;
+  int64_t deadline;
+} patience;
+
+static bool pause_and_go_on(patience *search) {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#endif
+  if (++search->looks % LOOKS_PER_YIELD != 0) {
+    return true;
+  }
+  sched_yield();
+  const int64_t now = nesti_nanoseconds();
+  if (search->deadline == 0) {
+    search->deadline = now + SEARCH_NANOSECONDS;
+  }
+  return now < search->deadline;
+}
+
+static void add_waiting_run(nesti_cpu_pool *pool, nest_run *run) {
+  run->next = NULL;
+  pthread_mutex_lock(&pool->lock);
+  *(pool->first_waiting ? &pool->last_waiting->next : &pool->first_waiting) = run;
+  pool->last_waiting = run;
+  atomic_fetch_add(&pool->waiting_count, 1);
+  pthread_mutex_unlock(&pool->lock);
+  nesti_announce_work(pool);
+}
+
+static nest_run *take_waiting_run(nesti_cpu_pool *pool, const nest_run *family) {
+  if (atomic_load(&pool->waiting_count) == 0) {
+    return NULL;
+  }
+  pthread_mutex_lock(&pool->lock);
+  nest_run *before = NULL;
+  nest_run *run = pool->first_waiting;
+  while (run && family && run->family != family) {
+    before = run;
+    run = run->next;
+  }
+  if (run) {
+    *(before ? &before->next : &pool->first_waiting) = run->next;
+    pool->last_waiting = run->next ? pool->last_waiting : before;
+    atomic_fetch_sub(&pool->waiting_count, 1);
+  }
+  pthread_mutex_unlock(&pool->lock);
+  return run;
+}
+
+static nesti_record *steal(nesti_cpu_worker *thief, const nest_run *family) {
+  nesti_cpu_pool *pool = thief->pool;
+  int victim = (int)(nesti_worker_random(thief) % (uint64_t)pool->worker_count);
+  for (int i = 0; i < pool->worker_count; i++) {
+    nesti_record *record = nesti_deque_steal(&pool->workers[victim], family);
+    if (record) {
+      return record;
+    }
+    victim = victim + 1 == pool->worker_count ? 0 : victim + 1;
+  }
+  return NULL;
+}
+
+/* A run that has yet to begin, or else a record. */
+typedef struct work {
+  nest_run *run;
+  nesti_record *record;
+} work;
+
+/* With `awaited`, takes only its family's work, and stops when it has finished. */
+static bool search(nesti_cpu_worker *worker, const nest_run *awaited, work *found) {
+  nesti_cpu_pool *pool = worker->pool;
+  const nest_run *family = awaited ? awaited->family : NULL;
+  patience looking = {0};
+  while (!atomic_load(awaited ? &awaited->finished : &pool->stopping)) {
+    *found = (work){.run = take_waiting_run(pool, family)};
+    if (!found->run) {
+      found->record = steal(worker, family);
+    }
+    if (!found->run && !found->record) {
+      found->record = nesti_unpark(worker, family);
+    }
+    if (found->run || found->record) {
+      return true;
+    }
+    if (!pause_and_go_on(&looking)) {
+      break;
+    }
+  }
+  return false;
+}
+
+/* Does the work, and all that it leaves in the deque. */
+static void perform(nesti_cpu_worker *worker, work found) {
+  const nest_run *run = found.run ? found.run : found.record->run;
+  atomic_store_explicit(&worker->family, run->family, memory_order_release);
+  nesti_current_worker = worker;
+  nesti_record *record = found.run ? nesti_root_record(worker, found.run) : found.record;
+  if (record) {
+    nesti_execute_detached(worker, record);
+  } else {
+    nesti_run_finish(found.run);
+  }
+  while (!nesti_deque_is_empty(worker) && (record = nesti_deque_pop(worker))) {
+    nesti_execute_detached(worker, record);
+  }
+  nesti_current_worker = NULL;
+  atomic_store(&worker->family, NULL);
+}
+
+void *nesti_worker_main(void *context) {
+  nesti_cpu_worker *worker = context;
+  nesti_cpu_pool *pool = worker->pool;
+  nesti_stay_asleep(worker);
+  while (!atomic_load(&pool->stopping)) {
+    work found;
+    if (search(worker, NULL, &found)) {
+      nesti_stop_searching(pool);
+      perform(worker, found);
+      atomic_fetch_add(&pool->searching, 1);
+    } else {
+      nesti_sleep(worker);
+    }
+  }
+  return NULL;
+}
+
+/* A run that the end of another sets off goes straight into that worker's deque. */
+static bool start_here(nesti_cpu_pool *pool, nest_run *run) {
+  nesti_cpu_worker *worker = nesti_current_worker;
+  if (!worker || worker->pool != pool || worker->is_holding ||
+      atomic_load_explicit(&worker->family, memory_order_relaxed) != run->family) {
+    return false;
+  }
+  nest_run *interrupted = worker->fast.run;
+  nesti_record *root = nesti_root_record(worker, run);
+  const bool is_started = root && nesti_cpu_push(&worker->fast, root);
+  worker->fast.run = interrupted;
+  return is_started;
+}
+
+nest_status nesti_cpu_start(nesti_backend *backend, nest_run *run, bool then_help,
+                            nest_error *error) {
+  (void)error;
+  nesti_cpu_pool *pool = (nesti_cpu_pool *)backend;
+  if (pool->is_watched) {
+    atomic_fetch_or(&run->attention, NESTI_RUN_WATCHED);
+  }
+  if (then_help) {
+    run->backend_state = pool; /* Not begun: nesti_cpu_help will see to it. */
+  } else if (!start_here(pool, run)) {
+    add_waiting_run(pool, run);
+  }
+  return NEST_OK;
+}
+
+void nesti_cpu_help(nesti_backend *backend, nest_run *run) {
+  nesti_cpu_pool *pool = (nesti_cpu_pool *)backend;
+  if (run->job_body) {
+    return; /* Its own thread helps with its parts. */
+  }
+  bool has_begun = !run->backend_state;
+  nesti_cpu_worker *worker = nesti_borrow_worker(pool);
+  if (!worker && !has_begun) {
+    add_waiting_run(pool, run);
+    has_begun = true;
+  }
+  for (patience waiting = {0}; !worker; worker = nesti_borrow_worker(pool)) {
+    if (atomic_load(&run->finished) || !pause_and_go_on(&waiting)) {
+      return;
+    }
+  }
+  if (!has_begun) {
+    perform(worker, (work){.run = run});
+  }
+  for (work found; search(worker, run, &found);) {
+    perform(worker, found);
+  }
+  nesti_return_worker(worker);
+}
