@@ -14,6 +14,7 @@
 
 #include <nestrt/buffer.h>
 #include <nestrt/column.h>
+#include <nestrt/cuda.h>
 #include <nestrt/rank.h>
 #include <nestrt/run.h>
 #include <nestrt/runtime.h>

@@ -62,25 +62,31 @@ NESTI_DEVICE_INLINE void *nesti_device_begin_spawn(nest_task *t, const nesti_dev
 }
 #endif
 
-/* Writes `args`, a variable of the task's argument type, into a new spawn. */
+/* Where to write the arguments of a new spawn, or NULL. Portable only because nvcc's host pass
+ * reads device code too. */
+NESTI_INLINE void *nesti_host_begin_spawn(nest_task *t, const nesti_cpu_kind *kind, nest_grid grid,
+                                          size_t args_bytes) {
 #if NESTI_ON_DEVICE
-#define NESTI_SEND(t, task, grid, args)                                                            \
-  void *nesti_place = nesti_device_begin_spawn(t, &nesti_device_of_##task, grid);                  \
-  if (nesti_place) {                                                                               \
-    *(nesti_args_of_##task *)nesti_place = args;                                                   \
-  }
+  return NULL;
 #else
-#define NESTI_SEND(t, task, grid, args)                                                            \
-  nesti_record *nesti_place = nesti_cpu_begin_spawn(t, &nesti_cpu_of_##task, grid, sizeof(args));  \
-  if (nesti_place) {                                                                               \
-    *(nesti_args_of_##task *)nesti_cpu_args(nesti_place, sizeof(args)) = args;                     \
-    nesti_cpu_submit(t, nesti_place);                                                              \
-  }
+  t->cpu.unsent = nesti_cpu_new_spawn(t->cpu.worker, t->cpu.frame, kind, grid, args_bytes);
+  return t->cpu.unsent ? nesti_cpu_args(t->cpu.unsent, args_bytes) : NULL;
 #endif
-
-NESTI_CPU_INLINE nesti_record *nesti_cpu_begin_spawn(nest_task *t, const nesti_cpu_kind *kind,
-                                                     nest_grid grid, size_t args_bytes) {
-  return nesti_cpu_new_spawn(t->cpu.worker, t->cpu.frame, kind, grid, args_bytes);
 }
+
+NESTI_INLINE void nesti_host_end_spawn(nest_task *t) {
+#if !NESTI_ON_DEVICE
+  nesti_cpu_submit(t, t->cpu.unsent);
+#endif
+}
+
+#if NESTI_ON_DEVICE
+#define NESTI_BEGIN_SPAWN(t, task, grid) nesti_device_begin_spawn(t, &nesti_device_of_##task, grid)
+#define NESTI_END_SPAWN(t) (void)0
+#else
+#define NESTI_BEGIN_SPAWN(t, task, grid)                                                           \
+  nesti_host_begin_spawn(t, &nesti_cpu_of_##task, grid, sizeof(nesti_args_of_##task))
+#define NESTI_END_SPAWN(t) nesti_host_end_spawn(t)
+#endif
 
 #endif

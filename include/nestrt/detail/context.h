@@ -47,6 +47,7 @@ struct nest_task {
     struct nesti_worker *worker;
     struct nesti_record *frame;
     struct nesti_record **later_end; /* NULL during the first stage. */
+    struct nesti_record *unsent;
     int64_t pushed;
     bool new_stage;
     bool took_small_scratch;

@@ -98,7 +98,11 @@
 #define NESTI_SPAWN(t, task, grid, ...)                                                            \
   do {                                                                                             \
     NESTI_VARIABLE(nesti_args_of_##task, nesti_args, __VA_ARGS__)                                  \
-    NESTI_SEND(t, task, grid, nesti_args)                                                          \
+    void *nesti_place = NESTI_BEGIN_SPAWN(t, task, grid);                                          \
+    if (nesti_place) {                                                                             \
+      *(nesti_args_of_##task *)nesti_place = nesti_args;                                           \
+      NESTI_END_SPAWN(t);                                                                          \
+    }                                                                                              \
   } while (0)
 
 #define NESTI_THEN(t, task, ...)                                                                   \

@@ -1,0 +1,139 @@
+/* What the definitions of nestrt/cuda.h expand to. */
+#ifndef NESTRT_DETAIL_LAUNCHER_CUH
+#define NESTRT_DETAIL_LAUNCHER_CUH
+
+#include <nestrt/detail/define.h>
+
+/* A program without dynamic parallelism must not even contain a launch in device code. */
+#ifdef NESTI_HOST_LAUNCH
+#define NESTI_LAUNCHING __host__
+#define NESTI_LAUNCHING_ON_DEVICE 0
+#else
+#define NESTI_LAUNCHING __host__ __device__
+#define NESTI_LAUNCHING_ON_DEVICE NESTI_ON_DEVICE
+#endif
+
+struct nest_spawner {
+  nesti_device_state *state;
+  uint32_t parent;
+  void *host; /* What the host keeps for it. */
+};
+
+struct nest_launcher {
+  int64_t index;
+  cudaStream_t stream;
+  nest_spawner spawner;
+};
+
+/* A launcher's needs in host-launch mode. Each fails the run if it cannot do its job. */
+extern "C" {
+void *nesti_host_launcher_scratch(nest_launcher *t, int64_t count, size_t size);
+void nesti_host_launcher_read(nest_launcher *t, void *to, const void *from, size_t bytes);
+void nesti_host_launcher_fail(nest_launcher *t, const char *message);
+void nesti_host_launcher_fail_cuda(nest_launcher *t, cudaError_t result);
+__device__ void nesti_device_fail_cuda(nesti_device_state *state, uint32_t slot, int code);
+}
+
+extern "C++" {
+
+static inline NESTI_LAUNCHING void *nesti_scratch(nest_launcher *t, int64_t count, size_t size) {
+#if NESTI_LAUNCHING_ON_DEVICE
+  return nesti_device_wave_scratch(t->spawner.state, t->spawner.parent, count, size);
+#else
+  return nesti_host_launcher_scratch(t, count, size);
+#endif
+}
+
+static inline NESTI_LAUNCHING void nesti_launcher_read([[maybe_unused]] nest_launcher *t, void *to,
+                                                       const void *from, size_t bytes) {
+#if NESTI_LAUNCHING_ON_DEVICE
+  memcpy(to, from, bytes);
+#else
+  nesti_host_launcher_read(t, to, from, bytes);
+#endif
+}
+
+static inline NESTI_LAUNCHING void nesti_launcher_fail(nest_launcher *t, const char *message) {
+#if NESTI_LAUNCHING_ON_DEVICE
+  nesti_device_fail(t->spawner.state, t->spawner.parent, t->index, NEST_ERROR_TASK, message);
+#else
+  nesti_host_launcher_fail(t, message);
+#endif
+}
+
+static inline NESTI_LAUNCHING bool nesti_launcher_check(nest_launcher *t, cudaError_t result) {
+  if (result != cudaSuccess) {
+#if NESTI_LAUNCHING_ON_DEVICE
+    nesti_device_fail_cuda(t->spawner.state, t->spawner.parent, result);
+#else
+    nesti_host_launcher_fail_cuda(t, result);
+#endif
+  }
+  return result == cudaSuccess;
+}
+
+NESTI_DEVICE_INLINE void *nesti_device_begin_spawn(nest_spawner spawner,
+                                                   const nesti_device_kind *kind, nest_grid grid) {
+  return nesti_device_spawn_under(spawner.state, spawner.parent, kind, grid);
+}
+
+/* nvcc's host pass reads device code too, though it emits none of it. */
+NESTI_DEVICE_INLINE void *nesti_host_begin_spawn(nest_spawner, const nesti_cpu_kind *, nest_grid,
+                                                 size_t) {
+  return nullptr;
+}
+
+NESTI_DEVICE_INLINE void nesti_host_end_spawn(nest_spawner) {}
+
+/* Each instance has a block of one thread, and so a default stream of its own. */
+template <typename Args>
+NESTI_DEVICE_INLINE const Args *nesti_open_launcher(const nesti_wave &wave, nest_launcher *t) {
+  const nesti_item item = wave.items[nesti_find_item(wave, 0, blockIdx.x)];
+  *t = {item.first_index + (blockIdx.x - item.begin), nullptr, {wave.state, item.slot, nullptr}};
+  const nesti_node &node = wave.nodes[item.slot];
+  const bool is_inside = sizeof(Args) <= NESTI_NODE_ARGS_BYTES;
+  return static_cast<const Args *>(is_inside ? node.args.bytes : node.args.elsewhere);
+}
+}
+
+#define NESTI_CUDA_TASK(name, args_type, team, ...)                                                \
+  NESTI_DECLARE_TASK(name, args_type);                                                             \
+  NESTI_CHECK_TASK(args_type, team);                                                               \
+  NESTI_BODY(__device__, name, nest_task, args_type);                                              \
+  NESTI_NO_CPU_HALF(name)                                                                          \
+  NESTI_CUDA_HALF(name, args_type, team, __VA_ARGS__)                                              \
+  NESTI_BODY(__device__, name, nest_task, args_type)
+
+#ifdef NESTI_HOST_LAUNCH
+#define NESTI_LAUNCHER_KERNEL(name)
+#define NESTI_LAUNCHER_KERNEL_ADDRESS(name) nullptr
+#else
+#define NESTI_LAUNCHER_KERNEL(name)                                                                \
+  extern "C++" {                                                                                   \
+  namespace nest {                                                                                 \
+  __global__ void name(const __grid_constant__ nesti_wave wave) {                                  \
+    nest_launcher t;                                                                               \
+    const auto *args = nesti_open_launcher<nesti_args_of_##name>(wave, &t);                        \
+    nesti_body_##name(&t, args);                                                                   \
+    nesti_launcher_check(&t, cudaGetLastError());                                                  \
+  }                                                                                                \
+  }                                                                                                \
+  }
+#define NESTI_LAUNCHER_KERNEL_ADDRESS(name) nest::name
+#endif
+
+#define NESTI_LAUNCHER(name, args_type, budget, ...)                                               \
+  NESTI_DECLARE_TASK(name, args_type);                                                             \
+  NESTI_CHECK_TASK(args_type, 1);                                                                  \
+  static_assert((budget) > 0, "a launcher declares how many launches it may make");                \
+  NESTI_BODY(NESTI_LAUNCHING, name, nest_launcher, args_type);                                     \
+  NESTI_NO_CPU_HALF(name)                                                                          \
+  NESTI_LAUNCHER_KERNEL(name)                                                                      \
+  static void nesti_from_host_##name(nest_launcher *t, const void *args) {                         \
+    nesti_body_##name(t, static_cast<const nesti_args_of_##name *>(args));                         \
+  }                                                                                                \
+  NESTI_REGISTER(name, args_type, 0, NESTI_LAUNCHER_KERNEL_ADDRESS(name), nesti_from_host_##name,  \
+                 .launches = (budget)__VA_OPT__(, ) __VA_ARGS__)                                   \
+  NESTI_BODY(NESTI_LAUNCHING, name, nest_launcher, args_type)
+
+#endif
