@@ -1,3 +1,18 @@
 target_sources(nestrt_objects PRIVATE query.c query_data.c rank.c result.c)
-target_sources(nestrt_objects PRIVATE cpu.c)
+target_sources(nestrt_objects PRIVATE
+  cpu.c
+  finish.c
+  intern.c
+  kernels_avx2.c
+  kernels_portable.c
+  packing.c
+  partition.c
+  ranker.c
+  reader.c
+  refine.c
+  sample.c
+  select.c
+  sort.c
+  survey.c)
+
 target_sources(nestrt_objects PRIVATE device_rank.c)

@@ -1,9 +1,73 @@
-#include "ops/rank/cpu.h"
+/* The steps of a ranking on the CPU: pack, sample, prune, partition, finish. */
+#include "ops/rank/intern.h"
+#include "ops/rank/packing.h"
+#include "ops/rank/partition.h"
 
-#include "core/error.h"
+static nesti_layout make_layout(const nesti_ranker *ranker) {
+  int key_bits = ranker->keys.bits;
+  int row_bits = nesti_bit_width((uint64_t)ranker->query->rows);
+  nesti_layout layout = {.key_bits = key_bits,
+                         .high_code_mask = nesti_low_bits(64 - key_bits),
+                         .row_mask = nesti_low_bits(row_bits)};
+  layout.low_code_mask = ~layout.high_code_mask & ~layout.row_mask;
+  layout.exact = ranker->order.exact && key_bits + ranker->order.bits + row_bits <= 128;
+  return layout;
+}
+
+static bool partition_rows(nesti_ranker *ranker, nesti_partitions *partitions) {
+  int64_t rows = ranker->query->rows;
+  nesti_sample sample = {0};
+  bool done = nesti_is_one_partition(rows) ||
+              nesti_take_sample(ranker, nesti_draws_to_partition(ranker, rows), &sample);
+  done = done && nesti_partition_table(ranker, &sample, partitions);
+  nesti_ranker_release(ranker, sample.items);
+  return done;
+}
+
+static void rank_packed(nesti_ranker *ranker, nesti_result **result) {
+  ranker->probe->methods |= ranker->keys.field_count > 1 ? NESTI_RANK_PACKED_KEYS : 0;
+  ranker->layout = make_layout(ranker);
+  nesti_partitions partitions = {0};
+  if (partition_rows(ranker, &partitions)) {
+    nesti_finish(ranker, &partitions, result);
+  }
+  nesti_release_partitions(ranker, &partitions);
+}
+
+static void rank_interned(nesti_ranker *ranker, nesti_result **result) {
+  uint32_t *numbers = nesti_intern_keys(ranker);
+  if (!numbers) {
+    return;
+  }
+  nest_query query = *ranker->query;
+  nest_column key = {.type = NEST_UINT32, .length = query.rows, .values = numbers};
+  query.keys = &key;
+  query.key_count = 1;
+  ranker->status = nesti_rank_on_cpu(ranker->job, &query, ranker->probe, result, ranker->error);
+  nesti_ranker_release(ranker, numbers);
+}
+
+static void attempt(nesti_ranker *ranker, bool may_guess, nesti_result **result) {
+  if (!nesti_pack_keys(ranker, may_guess)) {
+    return;
+  }
+  if (!ranker->keys.exact) {
+    rank_interned(ranker, result);
+  } else if (nesti_pack_order(ranker, may_guess)) {
+    rank_packed(ranker, result);
+  }
+}
 
 nest_status nesti_rank_on_cpu(nest_run *job, const nest_query *query, nesti_rank_probe *probe,
                               nesti_result **result, nest_error *error) {
-  (void)job, (void)query, (void)probe, (void)result;
-  return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED, "this build cannot rank on the CPU");
+  nesti_ranker ranker;
+  if (nesti_ranker_open(&ranker, job, query, probe, error)) {
+    attempt(&ranker, true, result);
+  }
+  if (ranker.status == NEST_OK && ranker.wrong_guess) {
+    probe->methods |= NESTI_RANK_WRONG_GUESS;
+    ranker.wrong_guess = false;
+    attempt(&ranker, false, result);
+  }
+  return nesti_ranker_close(&ranker);
 }

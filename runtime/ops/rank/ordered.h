@@ -8,10 +8,6 @@
 
 #include <string.h>
 
-#ifndef NEST_FN
-#define NEST_FN static inline
-#endif
-
 NEST_FN bool nesti_type_is_text(nest_type type) {
   return type == NEST_TEXT || type == NEST_LARGE_TEXT || type == NEST_TEXT_VIEW;
 }

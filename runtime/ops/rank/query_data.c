@@ -155,9 +155,10 @@ nest_status nesti_query_check_data(nest_run *job, const nest_query *query, nest_
   } else {
     status = nesti_job_for(job, check.piece_count, check_piece, &check, error);
   }
-  if (nesti_run_stopped(job)) {
-    status = NESTI_FAIL(error, NEST_ERROR_CANCELLED, "the ranking was cancelled");
-  } else if (status == NEST_OK && check.first_bad_piece != INT64_MAX) {
+  if (status == NEST_OK) {
+    status = nesti_job_check(job, error);
+  }
+  if (status == NEST_OK && check.first_bad_piece != INT64_MAX) {
     report(&check, query, error);
     status = NEST_ERROR_ARGUMENT;
   }

@@ -68,10 +68,8 @@ nest_status nest_rank(nest_runtime *runtime, const nest_query *query, nest_ranki
                       nest_error *error) {
   rank_request request;
   nest_status status = make_request(runtime, query, ranking, &request, error);
-  if (status == NEST_OK) {
-    status = nesti_check_may_block("nest_rank", error);
-  }
-  return status == NEST_OK ? nesti_job_run(runtime, "rank", rank_job, &request, error) : status;
+  return status == NEST_OK ? nesti_job_run(runtime, "nest_rank", rank_job, &request, error)
+                           : status;
 }
 
 nest_status nest_rank_launch(nest_runtime *runtime, const nest_query *query, nest_ranking **ranking,
@@ -84,7 +82,7 @@ nest_status nest_rank_launch(nest_runtime *runtime, const nest_query *query, nes
   *run = NULL;
   nest_run *job = NULL;
   if (status == NEST_OK) {
-    status = nesti_run_create(runtime, "rank", sizeof request, &job, error);
+    status = nesti_run_create(runtime, "nest_rank", sizeof request, &job, error);
   }
   if (status != NEST_OK) {
     return status;

@@ -1,0 +1,75 @@
+/* What the CPU sorts: a row as one 128-bit number, made of its key, its order code and its row
+ * number. Where the three do not fit, the order code loses its last bits. */
+#ifndef NESTRT_OPS_RANK_ITEM_H
+#define NESTRT_OPS_RANK_ITEM_H
+
+#include "ops/rank/chunk.h"
+
+/* `count` rows: those of `list`, or if that is NULL, the ones from `first` on. */
+typedef struct nesti_rows {
+  int64_t first;
+  const int64_t *list;
+  int count;
+} nesti_rows;
+
+static inline int64_t nesti_row(nesti_rows rows, int index) {
+  return rows.list ? rows.list[index] : rows.first + index;
+}
+
+static inline nesti_rows nesti_rows_between(nesti_rows rows, int begin, int end) {
+  return (nesti_rows){rows.first + begin, rows.list ? rows.list + begin : NULL, end - begin};
+}
+
+typedef struct nesti_item {
+  uint64_t high;
+  uint64_t low;
+} nesti_item;
+
+typedef struct nesti_layout {
+  int key_bits;
+  uint64_t high_code_mask;
+  uint64_t low_code_mask;
+  uint64_t row_mask;
+  bool exact; /* Items that differ only in their row numbers are tied rows. */
+} nesti_layout;
+
+static inline int nesti_bit_width(uint64_t value) {
+  return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+static inline uint64_t nesti_rotate_right(uint64_t value, int bits) {
+  return value >> (bits & 63) | value << (-bits & 63);
+}
+
+/* A key lies in the low bits of its word, and an order code in the high bits. */
+static inline nesti_item nesti_make_item(const nesti_layout *layout, uint64_t key, uint64_t code,
+                                         int64_t row) {
+  uint64_t turned = nesti_rotate_right(code, layout->key_bits);
+  return (nesti_item){key << (-layout->key_bits & 63) | (turned & layout->high_code_mask),
+                      (turned & layout->low_code_mask) | (uint64_t)row};
+}
+
+static inline uint64_t nesti_item_key(const nesti_layout *layout, nesti_item item) {
+  return (item.high & ~layout->high_code_mask) >> (-layout->key_bits & 63);
+}
+
+static inline uint64_t nesti_item_code(const nesti_layout *layout, nesti_item item) {
+  uint64_t turned = (item.high & layout->high_code_mask) | (item.low & layout->low_code_mask);
+  return nesti_rotate_right(turned, -layout->key_bits);
+}
+
+static inline bool nesti_item_less(nesti_item a, nesti_item b) {
+  return ((__uint128_t)a.high << 64 | a.low) < ((__uint128_t)b.high << 64 | b.low);
+}
+
+/* Where some items begin to differ: in which word, and after how many of its bits. */
+typedef struct nesti_digits {
+  size_t word_offset;
+  int shared_bits;
+} nesti_digits;
+
+static inline uint64_t nesti_item_digits(const nesti_item *item, nesti_digits digits) {
+  return *(const uint64_t *)((const char *)item + digits.word_offset) << digits.shared_bits;
+}
+
+#endif

@@ -1,0 +1,330 @@
+#include "ops/rank/partition.h"
+
+#include "ops/rank/packing.h"
+#include "ops/rank/sort.h"
+
+enum {
+  ONE_PARTITION_ROWS = 1 << 13,
+  PARTITION_ITEMS = 1 << 13,
+  MIN_PARTITION_ITEMS = 1 << 11,
+  MAX_PARTITIONS = 1024, /* More would scatter to more lines than the caches hold. */
+  DRAWS_PER_PARTITION = 8,
+  MAX_IMBALANCE = 6,
+  STRETCHES_PER_TASK = 1 << 14
+};
+
+/* Finds an item's partition: from its leading bits if they spread the sample evenly, and else by a
+ * search among splitters taken from the sample. */
+typedef struct classifier {
+  int64_t count;
+  uint64_t first_cell;
+  int shift;
+  nesti_item *splitters; /* [count], a power of two; the first is not used. */
+} classifier;
+
+typedef struct partition_pass {
+  nesti_ranker *ranker;
+  const nesti_log *logs; /* A slice each, or NULL to slice the table. */
+  classifier classes;
+  nesti_partitions *partitions;
+  int64_t *starts; /* Of each partition. */
+  int64_t task_count;
+} partition_pass;
+
+bool nesti_is_one_partition(int64_t rows) {
+  return rows <= ONE_PARTITION_ROWS;
+}
+
+/* A power of two. */
+static int64_t partitions_for(const nesti_ranker *ranker, int64_t items) {
+  if (nesti_is_one_partition(items)) {
+    return 1;
+  }
+  int64_t to_share = nesti_min(8 * (int64_t)ranker->threads, items / MIN_PARTITION_ITEMS);
+  int64_t wanted = nesti_min(nesti_max(items / PARTITION_ITEMS, to_share), MAX_PARTITIONS);
+  return (int64_t)1 << nesti_bit_width((uint64_t)wanted - 1);
+}
+
+int64_t nesti_draws_to_partition(const nesti_ranker *ranker, int64_t rows) {
+  return nesti_max(DRAWS_PER_PARTITION * partitions_for(ranker, rows), 256);
+}
+
+static inline uint32_t cell_of(classifier classes, uint64_t word) {
+  int64_t cell = (int64_t)((word >> classes.shift) - classes.first_cell);
+  return (uint32_t)nesti_min(nesti_max(cell, 0), classes.count - 1);
+}
+
+static void classify(classifier classes, const nesti_item *items, int count, uint32_t *found) {
+  if (!classes.splitters) {
+    for (int i = 0; i < count; i++) {
+      found[i] = cell_of(classes, items[i].high);
+    }
+    return;
+  }
+  memset(found, 0, (size_t)count * sizeof *found);
+  for (uint32_t step = (uint32_t)classes.count / 2; step > 0; step /= 2) {
+    const nesti_item *middles = classes.splitters + step;
+    for (int i = 0; i < count; i++) {
+      found[i] += step & ((uint32_t)nesti_item_less(items[i], middles[found[i]]) - 1);
+    }
+  }
+}
+
+static int64_t fullest_cell(classifier classes, const nesti_sample *sample) {
+  int64_t fullest = 0;
+  int64_t size = 0;
+  uint32_t last = 0;
+  for (int64_t i = 0; i < sample->count; i++) {
+    uint32_t cell = cell_of(classes, sample->items[i].high);
+    size = cell == last ? size + 1 : 1;
+    last = cell;
+    fullest = nesti_max(fullest, size);
+  }
+  return fullest;
+}
+
+static bool choose_splitters(nesti_ranker *ranker, const nesti_sample *sample, int64_t count,
+                             classifier *classes) {
+  *classes = (classifier){.count = count};
+  classes->splitters = nesti_ranker_allocate(ranker, count, sizeof *classes->splitters);
+  bool rows_break_ties = ranker->layout.exact && ranker->query->ties == NEST_TIES_FIRST;
+  for (int64_t i = 0; classes->splitters && i < count; i++) {
+    classes->splitters[i] = sample->items[i * sample->count / count];
+    classes->splitters[i].low &= rows_break_ties ? UINT64_MAX : ~ranker->layout.row_mask;
+  }
+  return classes->splitters != NULL;
+}
+
+static bool choose_classifier(nesti_ranker *ranker, const nesti_sample *sample,
+                              classifier *classes) {
+  int64_t most = sample->count > 0 ? partitions_for(ranker, sample->selected_rows) : 1;
+  *classes = (classifier){.count = 1, .shift = 63};
+  if (most == 1) {
+    ranker->probe->methods |= NESTI_RANK_ONE_PARTITION;
+    return true;
+  }
+  uint64_t min = sample->items[0].high;
+  uint64_t max = sample->items[sample->count - 1].high;
+  int shift = 1;
+  while ((max >> shift) - (min >> shift) >= (uint64_t)most) {
+    shift++;
+  }
+  *classes =
+      (classifier){(int64_t)((max >> shift) - (min >> shift)) + 1, min >> shift, shift, NULL};
+  int64_t allowed = nesti_min(MAX_IMBALANCE * sample->count / most + 16, sample->count * 2 / 3);
+  if (fullest_cell(*classes, sample) <= allowed) {
+    ranker->probe->methods |= NESTI_RANK_RADIX_PARTITIONS;
+    return true;
+  }
+  ranker->probe->methods |= NESTI_RANK_SAMPLED_PARTITIONS;
+  return choose_splitters(ranker, sample, most, classes);
+}
+
+static nesti_stretch slice_of(const partition_pass *pass, int64_t slice) {
+  if (pass->logs) {
+    return (nesti_stretch){0, pass->logs[slice].count};
+  }
+  int64_t rows = pass->ranker->query->rows;
+  int64_t slice_count = pass->partitions->slice_count;
+  return (nesti_stretch){nesti_slice_begin(rows, slice_count, slice),
+                         nesti_slice_begin(rows, slice_count, slice + 1)};
+}
+
+static nesti_log read_items(const partition_pass *pass, int64_t slice, nesti_rows block,
+                            nesti_item *storage) {
+  if (pass->logs) {
+    return (nesti_log){pass->logs[slice].items + block.first, block.count};
+  }
+  nesti_row_list list;
+  nesti_rows selected = nesti_select(pass->ranker, block, NULL, &list);
+  nesti_encode_items(pass->ranker, selected, storage);
+  return (nesti_log){storage, selected.count};
+}
+
+static void count_items(const partition_pass *pass, int64_t slice, nesti_rows block,
+                        int64_t *sizes) {
+  nesti_item storage[NESTI_BLOCK];
+  uint32_t found[NESTI_BLOCK];
+  nesti_log read = read_items(pass, slice, block, storage);
+  classify(pass->classes, read.items, (int)read.count, found);
+  for (int i = 0; i < read.count; i++) {
+    sizes[found[i]]++;
+  }
+}
+
+/* Leaves the order column unread, so rows that lack a value there will leave gaps. */
+static void count_keys(const partition_pass *pass, nesti_rows block, int64_t *sizes) {
+  nesti_ranker *ranker = pass->ranker;
+  nesti_row_list list;
+  uint64_t keys[NESTI_BLOCK];
+  nesti_rows rows = nesti_filter(ranker, block, &list);
+  nesti_encode(ranker, &ranker->keys, rows, keys);
+  classifier classes = pass->classes;
+  classes.shift -= 64 - ranker->layout.key_bits;
+  for (int i = 0; i < rows.count; i++) {
+    sizes[cell_of(classes, keys[i])]++;
+  }
+}
+
+/* Leaves the size of each of the slice's stretches in its `end`. */
+static void count_slice(void *context, int64_t slice, int worker) {
+  (void)worker;
+  const partition_pass *pass = context;
+  const classifier *classes = &pass->classes;
+  nesti_stretch input = slice_of(pass, slice);
+  int64_t sizes[MAX_PARTITIONS];
+  memset(sizes, 0, (size_t)classes->count * sizeof *sizes);
+  bool keys_decide =
+      !pass->logs && !classes->splitters && classes->shift >= 64 - pass->ranker->layout.key_bits;
+  if (classes->count == 1 && (pass->logs || nesti_is_one_partition(input.end))) {
+    sizes[0] = input.end;
+    input.end = 0;
+  }
+  for (int64_t at = input.begin; at < input.end && !nesti_ranker_halted(pass->ranker);
+       at += NESTI_BLOCK) {
+    if (keys_decide) {
+      count_keys(pass, nesti_block(at, input.end), sizes);
+    } else {
+      count_items(pass, slice, nesti_block(at, input.end), sizes);
+    }
+  }
+  for (int64_t partition = 0; partition < classes->count; partition++) {
+    pass->partitions->stretches[slice * classes->count + partition].end = sizes[partition];
+  }
+}
+
+/* Places the stretches within some of the partitions, and leaves their sizes in `starts`. */
+static void place_stretches(void *context, int64_t task, int worker) {
+  (void)worker;
+  const partition_pass *pass = context;
+  const nesti_partitions *partitions = pass->partitions;
+  int64_t begin = partitions->count * task / pass->task_count;
+  int64_t end = partitions->count * (task + 1) / pass->task_count;
+  memset(pass->starts + begin, 0, (size_t)(end - begin) * sizeof *pass->starts);
+  for (int64_t slice = 0; slice < partitions->slice_count; slice++) {
+    nesti_stretch *stretches = partitions->stretches + slice * partitions->count;
+    for (int64_t partition = begin; partition < end; partition++) {
+      stretches[partition].begin = pass->starts[partition];
+      pass->starts[partition] += stretches[partition].end;
+    }
+  }
+}
+
+static void scatter_slice(void *context, int64_t slice, int worker) {
+  (void)worker;
+  const partition_pass *pass = context;
+  const nesti_partitions *partitions = pass->partitions;
+  nesti_stretch *stretches = partitions->stretches + slice * partitions->count;
+  nesti_item *ends[MAX_PARTITIONS];
+  for (int64_t partition = 0; partition < partitions->count; partition++) {
+    stretches[partition].begin += pass->starts[partition];
+    ends[partition] = partitions->items + stretches[partition].begin;
+  }
+  nesti_stretch input = slice_of(pass, slice);
+  for (int64_t at = input.begin; at < input.end && !nesti_ranker_halted(pass->ranker);
+       at += NESTI_BLOCK) {
+    nesti_item storage[NESTI_BLOCK];
+    uint32_t found[NESTI_BLOCK];
+    nesti_log read = read_items(pass, slice, nesti_block(at, input.end), storage);
+    classify(pass->classes, read.items, (int)read.count, found);
+    for (int i = 0; i < read.count; i++) {
+      nesti_item *place = ends[found[i]]++;
+      __builtin_prefetch((const void *)((uintptr_t)place + 64), 1);
+      *place = read.items[i];
+    }
+  }
+  for (int64_t partition = 0; partition < partitions->count; partition++) {
+    stretches[partition].end = ends[partition] - partitions->items;
+  }
+}
+
+static bool place_partitions(partition_pass *pass) {
+  nesti_partitions *partitions = pass->partitions;
+  pass->task_count = 1 + partitions->slice_count * partitions->count / STRETCHES_PER_TASK;
+  if (!nesti_ranker_for(pass->ranker, pass->task_count, place_stretches, pass)) {
+    return false;
+  }
+  for (int64_t partition = 0; partition < partitions->count; partition++) {
+    int64_t size = pass->starts[partition];
+    pass->starts[partition] = partitions->total;
+    partitions->total += size;
+    partitions->largest = nesti_max(partitions->largest, size);
+  }
+  partitions->items = nesti_ranker_allocate(pass->ranker, partitions->total, sizeof(nesti_item));
+  return partitions->items != NULL;
+}
+
+static bool spread(nesti_ranker *ranker, const nesti_sample *sample, const nesti_log *logs,
+                   int64_t slice_count, nesti_partitions *partitions) {
+  int64_t starts[MAX_PARTITIONS];
+  partition_pass pass = {
+      .ranker = ranker, .logs = logs, .partitions = partitions, .starts = starts};
+  if (!choose_classifier(ranker, sample, &pass.classes)) {
+    return false;
+  }
+  partitions->count = pass.classes.count;
+  partitions->slice_count = slice_count;
+  partitions->stretches =
+      nesti_ranker_allocate(ranker, slice_count * partitions->count, sizeof(nesti_stretch));
+  bool done = partitions->stretches && nesti_ranker_for(ranker, slice_count, count_slice, &pass) &&
+              place_partitions(&pass) &&
+              nesti_ranker_for(ranker, slice_count, scatter_slice, &pass);
+  nesti_ranker_release(ranker, pass.classes.splitters);
+  return done;
+}
+
+bool nesti_partition_table(nesti_ranker *ranker, const nesti_sample *sample,
+                           nesti_partitions *partitions) {
+  return spread(ranker, sample, NULL, nesti_slice_count(ranker, ranker->query->rows), partitions);
+}
+
+static bool sample_logs(nesti_ranker *ranker, const nesti_log *logs, nesti_sample *sample) {
+  int64_t draws = nesti_draws_to_partition(ranker, sample->selected_rows);
+  sample->items = nesti_ranker_allocate(ranker, 2 * draws, sizeof *sample->items);
+  if (!sample->items) {
+    return false;
+  }
+  int64_t passed = 0;
+  for (; sample->count < draws; sample->count++) {
+    int64_t place = nesti_sample_place(sample->selected_rows, draws, sample->count);
+    for (; place >= passed + logs->count; logs++) {
+      passed += logs->count;
+    }
+    sample->items[sample->count] = logs->items[place - passed];
+  }
+  nesti_sort(&(nesti_sorter){ranker, sample->items + draws, draws}, sample->items, draws);
+  return true;
+}
+
+bool nesti_partition_logs(nesti_ranker *ranker, const nesti_log *logs, int64_t log_count,
+                          nesti_partitions *partitions) {
+  nesti_sample sample = {0};
+  for (int64_t i = 0; i < log_count; i++) {
+    sample.selected_rows += logs[i].count;
+  }
+  bool done =
+      (nesti_is_one_partition(sample.selected_rows) || sample_logs(ranker, logs, &sample)) &&
+      spread(ranker, &sample, logs, log_count, partitions);
+  nesti_ranker_release(ranker, sample.items);
+  return done;
+}
+
+void nesti_release_partitions(const nesti_ranker *ranker, nesti_partitions *partitions) {
+  nesti_ranker_release(ranker, partitions->items);
+  nesti_ranker_release(ranker, partitions->stretches);
+  *partitions = (nesti_partitions){0};
+}
+
+nesti_log nesti_gather_partition(const nesti_partitions *partitions, int64_t partition) {
+  nesti_log gathered = {partitions->items + partitions->stretches[partition].begin, 0};
+  for (int64_t slice = 0; slice < partitions->slice_count; slice++) {
+    nesti_stretch stretch = partitions->stretches[slice * partitions->count + partition];
+    const nesti_item *from = partitions->items + stretch.begin;
+    if (from != gathered.items + gathered.count) {
+      memmove(gathered.items + gathered.count, from,
+              (size_t)(stretch.end - stretch.begin) * sizeof *from);
+    }
+    gathered.count += stretch.end - stretch.begin;
+  }
+  return gathered;
+}

@@ -1,0 +1,139 @@
+/* A radix sort from the first bit that varies, which ends in small sorts by counting. */
+#include "ops/rank/sort.h"
+
+enum {
+  INSERTION_SORT = 6,
+  BATCH = 32, /* Small neighbouring buckets are sorted together, up to this many items. */
+  MAX_DIGIT_BITS = 11,
+  ROUGH_BITS = 24
+};
+
+static void insertion_sort(const nesti_item *from, int64_t count, nesti_item *to) {
+  for (int64_t i = 0; i < count; i++) {
+    nesti_item item = from[i];
+    int64_t place = i;
+    for (; place > 0 && nesti_item_less(item, to[place - 1]); place--) {
+      to[place] = to[place - 1];
+    }
+    to[place] = item;
+  }
+}
+
+static nesti_digits find_digits(const nesti_item *items, int64_t count) {
+  nesti_item varying = {0, 0};
+  for (int64_t i = 1; i < count; i++) {
+    varying.high |= items[i].high ^ items[0].high;
+    varying.low |= items[i].low ^ items[0].low;
+  }
+  if (varying.high) {
+    return (nesti_digits){offsetof(nesti_item, high), __builtin_clzll(varying.high)};
+  }
+  return (nesti_digits){offsetof(nesti_item, low), __builtin_clzll(varying.low | 1)};
+}
+
+static uint64_t rough_digits(const nesti_item *item, nesti_digits digits) {
+  return nesti_item_digits(item, digits) >> (64 - ROUGH_BITS);
+}
+
+/* Leaves the items in `to`, and anything in `from`. */
+static void small_sort(const nesti_kernels *kernels, nesti_item *from, int64_t count,
+                       nesti_item *to) {
+  if (count <= INSERTION_SORT) {
+    insertion_sort(from, count, to);
+    return;
+  }
+  nesti_digits digits = find_digits(from, count);
+  kernels->sort_roughly(from, (int)count, digits, to);
+  for (int64_t i = 1; i < count; i++) {
+    if (__builtin_expect(!nesti_item_less(to[i], to[i - 1]), true)) {
+      continue;
+    }
+    uint64_t shared = rough_digits(&to[i], digits);
+    int64_t begin = i - 1;
+    while (begin > 0 && rough_digits(&to[begin - 1], digits) == shared) {
+      begin--;
+    }
+    while (i + 1 < count && rough_digits(&to[i + 1], digits) == shared) {
+      i++;
+    }
+    memcpy(from, to + begin, (size_t)(i + 1 - begin) * sizeof *from);
+    small_sort(kernels, from, i + 1 - begin, to + begin);
+  }
+}
+
+/* Copies the items in the order of their next `bits` bits, and notes where each bucket ends. */
+static void distribute(const nesti_item *from, int64_t count, int bits, nesti_item *to,
+                       uint32_t *ends) {
+  nesti_digits digits = find_digits(from, count);
+  int shift = 64 - bits;
+  memset(ends, 0, sizeof *ends << bits);
+  for (int64_t i = 0; i < count; i++) {
+    ends[nesti_item_digits(&from[i], digits) >> shift]++;
+  }
+  uint32_t total = 0;
+  for (int bucket = 0; bucket < 1 << bits; bucket++) {
+    uint32_t size = ends[bucket];
+    ends[bucket] = total;
+    total += size;
+  }
+  for (int64_t i = 0; i < count; i++) {
+    to[ends[nesti_item_digits(&from[i], digits) >> shift]++] = from[i];
+  }
+}
+
+/* Uses both arrays, and leaves the items in `other` if `move`. */
+static void radix_sort(const nesti_kernels *kernels, nesti_item *items, nesti_item *other,
+                       int64_t count, bool move) {
+  if (count <= NESTI_SMALL_SORT) {
+    if (!move) {
+      memcpy(other, items, (size_t)count * sizeof *items);
+    }
+    small_sort(kernels, move ? items : other, count, move ? other : items);
+    return;
+  }
+  uint32_t ends[1 << MAX_DIGIT_BITS];
+  int bits = (int)nesti_min(nesti_bit_width((uint64_t)count) - 2, MAX_DIGIT_BITS);
+  distribute(items, count, bits, other, ends);
+  int64_t begin = 0;
+  for (int bucket = 0; begin < count; bucket++) {
+    if (ends[bucket] == count || (ends[bucket] > begin && ends[bucket + 1] - begin > BATCH)) {
+      radix_sort(kernels, other + begin, items + begin, ends[bucket] - begin, !move);
+      begin = ends[bucket];
+    }
+  }
+}
+
+/* Moves the items whose first varying bit is clear to the front, and counts them. */
+static int64_t split(nesti_item *items, int64_t count) {
+  nesti_digits digits = find_digits(items, count);
+  int64_t front = 0;
+  for (int64_t i = 0; i < count; i++) {
+    nesti_item item = items[i];
+    bool clear = !(nesti_item_digits(&items[i], digits) >> 63);
+    items[i] = items[front];
+    items[front] = item;
+    front += clear;
+  }
+  return front;
+}
+
+static bool is_sorted(const nesti_item *items, int64_t count) {
+  int64_t sorted = 1;
+  while (sorted < count && nesti_item_less(items[sorted - 1], items[sorted])) {
+    sorted++;
+  }
+  return sorted >= count;
+}
+
+void nesti_sort(const nesti_sorter *sorter, nesti_item *items, int64_t count) {
+  if (nesti_ranker_halted(sorter->ranker) || is_sorted(items, count)) {
+    return;
+  }
+  if (count <= sorter->spare_count) {
+    radix_sort(sorter->ranker->kernels, items, sorter->spare, count, false);
+    return;
+  }
+  int64_t front = split(items, count);
+  nesti_sort(sorter, items, front);
+  nesti_sort(sorter, items + front, count - front);
+}

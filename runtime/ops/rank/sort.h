@@ -1,0 +1,20 @@
+/* Sorting on one worker. Both functions give up when the ranker is halted. */
+#ifndef NESTRT_OPS_RANK_SORT_H
+#define NESTRT_OPS_RANK_SORT_H
+
+#include "ops/rank/ranker.h"
+
+typedef struct nesti_sorter {
+  const nesti_ranker *ranker;
+  nesti_item *spare;
+  int64_t spare_count; /* More items than this are first split in place. */
+} nesti_sorter;
+
+/* Sorts items that all differ. No input takes more than a pass for each of their bits. */
+void nesti_sort(const nesti_sorter *sorter, nesti_item *items, int64_t count);
+
+/* Sorts items that an inexact layout cannot tell apart by the order columns themselves. Afterwards
+ * `low` is the row number, and `high` is 0 if the row ties with the one before, or else 1. */
+void nesti_refine(const nesti_sorter *sorter, nesti_item *items, int64_t count);
+
+#endif

@@ -1,0 +1,152 @@
+#include "reference.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct entry {
+  const scenario *table;
+  int64_t row;
+} entry;
+
+static bool is_missing(const cell *value) {
+  return value->is_null || isnan(value->number);
+}
+
+static int compare_present(const cell *a, const cell *b) {
+  if (!a->text.bytes) {
+    return (a->number > b->number) - (a->number < b->number);
+  }
+  int64_t shared = a->text.length < b->text.length ? a->text.length : b->text.length;
+  int sign = memcmp(a->text.bytes, b->text.bytes, (size_t)shared);
+  return sign ? sign : (a->text.length > shared) - (b->text.length > shared);
+}
+
+static int compare_cells(const cell *a, const cell *b, nest_direction direction) {
+  if (is_missing(a) || is_missing(b)) {
+    return is_missing(a) - is_missing(b);
+  }
+  return direction == NEST_ASCENDING ? compare_present(a, b) : compare_present(b, a);
+}
+
+static bool filter_holds(const nest_filter *filter, const cell *value) {
+  cell constant = {0};
+  if (filter->value.type == NEST_TEXT) {
+    constant.text = filter->value.text;
+  } else if (filter->value.type == NEST_FLOAT64) {
+    constant.number = filter->value.float64;
+  } else if (filter->value.type == NEST_INT64) {
+    constant.number = filter->value.int64;
+  } else {
+    constant.number = filter->value.uint64;
+  }
+  if (is_missing(value) || is_missing(&constant)) {
+    return false;
+  }
+  int sign = compare_present(value, &constant);
+  const bool outcomes[] = {sign == 0, sign != 0, sign<0, sign <= 0, sign> 0, sign >= 0};
+  return outcomes[filter->comparison];
+}
+
+static bool takes_part(const scenario *table, int64_t row) {
+  for (size_t i = 0; i < table->query.filter_count; i++) {
+    if (!filter_holds(&table->filters[i], &table->filter_cells[i][row])) {
+      return false;
+    }
+  }
+  return table->query.order_count == 0 || table->query.missing == NEST_MISSING_LAST ||
+         !is_missing(&table->order_cells[0][row]);
+}
+
+static int compare_keys(const entry *a, const entry *b) {
+  int sign = 0;
+  for (size_t i = 0; i < a->table->query.key_count && !sign; i++) {
+    const cell *cells = a->table->key_cells[i];
+    sign = compare_cells(&cells[a->row], &cells[b->row], NEST_ASCENDING);
+  }
+  return sign;
+}
+
+static int compare_order(const entry *a, const entry *b) {
+  int sign = 0;
+  for (size_t i = 0; i < a->table->query.order_count && !sign; i++) {
+    const cell *cells = a->table->order_cells[i];
+    sign = compare_cells(&cells[a->row], &cells[b->row], a->table->order[i].direction);
+  }
+  return sign;
+}
+
+static int compare_entries(const void *first, const void *second) {
+  const entry *a = first;
+  const entry *b = second;
+  int sign = compare_keys(a, b);
+  sign = sign ? sign : compare_order(a, b);
+  return sign ? sign : (a->row > b->row) - (a->row < b->row);
+}
+
+static void rank_group(const entry *group, int64_t size, double *ranks) {
+  const nest_query *query = &group->table->query;
+  double dense = 0;
+  for (int64_t begin = 0, end = 1; begin < size; begin = end++) {
+    while (end < size && query->order_count > 0 && !compare_order(&group[begin], &group[end])) {
+      end++;
+    }
+    dense++;
+    double min = (double)begin + 1;
+    double max = (double)end;
+    for (int64_t i = begin; i < end; i++) {
+      const double by_rule[] = {(double)i + 1, min, max, dense, (min + max) / 2};
+      ranks[i] = by_rule[query->ties];
+    }
+  }
+}
+
+nest_ranking reference_ranking(scenario *given) {
+  int64_t total = given->query.rows;
+  entry *entries = workbench_allocate(&given->bench, total, sizeof *entries);
+  int64_t count = 0;
+  for (int64_t row = 0; row < total; row++) {
+    if (takes_part(given, row)) {
+      entries[count++] = (entry){given, row};
+    }
+  }
+  qsort(entries, (size_t)count, sizeof *entries, compare_entries);
+
+  int64_t *rows = workbench_allocate(&given->bench, count, sizeof *rows);
+  double *ranks = workbench_allocate(&given->bench, count, sizeof *ranks);
+  int64_t *offsets = workbench_allocate(&given->bench, count + 1, sizeof *offsets);
+  nest_ranking ranking = {.rows = rows, .ranks = ranks, .offsets = offsets};
+  for (int64_t begin = 0, end = 1; begin < count; begin = end++) {
+    while (end < count && !compare_keys(&entries[begin], &entries[end])) {
+      end++;
+    }
+    rank_group(entries + begin, end - begin, ranks + begin);
+    for (int64_t i = begin; i < end && ranks[i] <= (double)given->query.k; i++) {
+      rows[ranking.row_count] = entries[i].row;
+      ranks[ranking.row_count++] = ranks[i];
+    }
+    if (ranking.row_count > offsets[ranking.group_count]) {
+      offsets[++ranking.group_count] = ranking.row_count;
+    }
+  }
+  return ranking;
+}
+
+const char *ranking_difference(const nest_ranking *actual, const nest_ranking *expected) {
+  if (actual->row_count != expected->row_count) {
+    return "the number of rows";
+  }
+  if (actual->group_count != expected->group_count) {
+    return "the number of groups";
+  }
+  for (int64_t i = 0; i < expected->row_count; i++) {
+    if (actual->rows[i] != expected->rows[i]) {
+      return "the rows";
+    }
+    if (actual->ranks[i] != expected->ranks[i]) {
+      return "the ranks";
+    }
+  }
+  size_t bytes = (size_t)(expected->group_count + 1) * sizeof *expected->offsets;
+  return memcmp(actual->offsets, expected->offsets, bytes) != 0 ? "the offsets" : NULL;
+}

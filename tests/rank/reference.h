@@ -1,0 +1,13 @@
+/* The rules of ranking, written plainly: filter, sort all the rows, and count. Public API only. */
+#ifndef NESTRT_TESTS_RANK_REFERENCE_H
+#define NESTRT_TESTS_RANK_REFERENCE_H
+
+#include "scenario.h"
+
+/* The right ranking, in the scenario's own memory. */
+nest_ranking reference_ranking(scenario *given);
+
+/* NULL if two rankings in host memory are the same, and else what differs first. */
+const char *ranking_difference(const nest_ranking *actual, const nest_ranking *expected);
+
+#endif

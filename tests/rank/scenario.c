@@ -1,0 +1,183 @@
+#include "scenario.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+  LONGEST_TEXT = 96
+};
+
+static uint64_t choose_value(workbench *bench, recipe column, int64_t row, int64_t rows) {
+  uint64_t distinct = (uint64_t)column.distinct;
+  uint64_t step = (uint64_t)(row * column.distinct / rows);
+  switch (column.pattern) {
+  case SKEWED:
+    return (uint64_t)pow((double)distinct, pow((double)random_below(bench, 1 << 20) / 0x1p20, 1.5));
+  case CLUSTERED:
+    return scramble(step) % distinct;
+  case RISING:
+    return step;
+  case FALLING:
+    return distinct - step;
+  default:
+    return random_below(bench, distinct);
+  }
+}
+
+static long double make_integer(nest_type type, spread kind, uint64_t value) {
+  if (type >= NEST_BOOL) {
+    return value & 1;
+  }
+  bool is_signed = type <= NEST_INT64;
+  int unused = 64 - (8 << (type - NEST_INT8) % 4);
+  uint64_t bits = is_signed ? value - 20 : value;
+  if (kind == SPARSE) {
+    bits = scramble(value);
+  } else if (kind == EXTREME) {
+    uint64_t inward = value & 1 ? value / 2 : ~(value / 2);
+    bits = is_signed ? inward + ((uint64_t)1 << (63 - unused)) : inward;
+  }
+  return is_signed ? (long double)((int64_t)(bits << unused) >> unused)
+                   : (long double)(bits << unused >> unused);
+}
+
+static long double make_float(nest_type type, spread kind, uint64_t value) {
+  static const double special[] = {0.0,      -0.0,         NAN,          -NAN,
+                                   INFINITY, -INFINITY,    -DBL_MAX,     DBL_MAX,
+                                   0x1p-149, DBL_TRUE_MIN, -DBL_TRUE_MIN};
+  double number = (double)value / 4 - 5;
+  if (kind == SPARSE) {
+    number = ldexp((double)(int64_t)scramble(value), (int)(value % 9) - 64);
+  } else if (kind == EXTREME) {
+    number =
+        value < sizeof special / sizeof *special ? special[value] : 1 + (double)value * DBL_EPSILON;
+  }
+  return type == NEST_FLOAT32 ? (float)number : number;
+}
+
+static nest_text_buffer make_text(spread kind, uint64_t value, char *to) {
+  int length = 0;
+  if (kind == SPARSE) {
+    length = snprintf(to, LONGEST_TEXT, "%" PRIx64 "-%" PRIu64, scramble(value), value);
+  } else if (kind == EXTREME) {
+    for (; value > 0; value = (value - 1) / 3) {
+      to[length++] = "\0\x7f\xff"[(value - 1) % 3];
+    }
+  } else if (kind == OUTLYING) {
+    length = snprintf(to, LONGEST_TEXT, "%70s%" PRIu64, "", value);
+  } else {
+    length = snprintf(to, LONGEST_TEXT, "id%010" PRIu64, value);
+  }
+  return (nest_text_buffer){to, length};
+}
+
+static const cell *make_column(scenario *made, recipe column, nest_column *laid_out) {
+  workbench *bench = &made->bench;
+  int64_t rows = made->query.rows;
+  cell *cells = workbench_allocate(bench, rows, sizeof *cells);
+  char *texts = is_text_type(column.type) ? workbench_allocate(bench, rows, LONGEST_TEXT) : NULL;
+  bool is_float = column.type == NEST_FLOAT32 || column.type == NEST_FLOAT64;
+  for (int64_t row = 0; row < rows; row++) {
+    uint64_t value = choose_value(bench, column, row, rows);
+    cells[row].is_null = random_below(bench, 100) < (uint64_t)column.null_percent;
+    if (texts) {
+      cells[row].text = make_text(column.spread, value, texts + row * LONGEST_TEXT);
+    } else {
+      bool strays = column.spread == OUTLYING && (row == rows / 3 || row == rows - 2);
+      spread kind = strays ? SPARSE : column.spread;
+      cells[row].number = (is_float ? make_float : make_integer)(column.type, kind, value + strays);
+    }
+  }
+  *laid_out = lay_out(bench, column.type, cells, rows, column.form);
+  return cells;
+}
+
+void start_scenario(scenario *made, uint64_t seed, int64_t rows) {
+  *made = (scenario){.bench.state = scramble(seed), .query = NEST_QUERY_INIT};
+  made->query.rows = rows;
+  made->query.keys = made->keys;
+  made->query.order = made->order;
+  made->query.filters = made->filters;
+}
+
+void add_key(scenario *made, recipe column) {
+  size_t number = made->query.key_count++;
+  made->key_cells[number] = make_column(made, column, &made->keys[number]);
+}
+
+void add_order(scenario *made, recipe column, nest_direction direction) {
+  size_t number = made->query.order_count++;
+  made->order_cells[number] = make_column(made, column, &made->order[number].column);
+  made->order[number].direction = direction;
+}
+
+static nest_scalar number_near(workbench *bench, long double number) {
+  number += one_in(bench, 4) ? 0.5L * (long double)random_below(bench, 5) - 1 : 0;
+  if (number >= 0 && number <= UINT64_MAX && one_in(bench, 3)) {
+    return (nest_scalar){.type = NEST_UINT64, .uint64 = (uint64_t)number};
+  }
+  if (number >= INT64_MIN && number <= INT64_MAX && one_in(bench, 2)) {
+    return (nest_scalar){.type = NEST_INT64, .int64 = (int64_t)number};
+  }
+  return (nest_scalar){.type = NEST_FLOAT64, .float64 = (double)number};
+}
+
+void add_filter(scenario *made, recipe column, nest_comparison comparison) {
+  size_t number = made->query.filter_count++;
+  nest_filter *filter = &made->filters[number];
+  const cell *cells = make_column(made, column, &filter->column);
+  made->filter_cells[number] = cells;
+  filter->comparison = comparison;
+  cell near = {.text = {"", 0}};
+  if (made->query.rows > 0) {
+    near = cells[random_below(&made->bench, (uint64_t)made->query.rows)];
+  }
+  filter->value = is_text_type(column.type) ? (nest_scalar){.type = NEST_TEXT, .text = near.text}
+                                            : number_near(&made->bench, near.number);
+}
+
+/* Each order of magnitude up to `most` is as likely as the others. */
+static int64_t random_size(workbench *bench, int64_t most) {
+  return (int64_t)pow((double)most + 2, (double)random_below(bench, 1000) / 1000);
+}
+
+static recipe random_recipe(workbench *bench, int64_t most_distinct) {
+  static const int null_percents[] = {0, 0, 0, 0, 0, 0, 1, 10, 10, 60, 100};
+  recipe column = {.type = (nest_type)(NEST_INT8 + random_below(bench, NEST_TEXT_VIEW))};
+  if (one_in(bench, 3)) {
+    column.type = one_in(bench, 2) ? NEST_INT64 : NEST_FLOAT64;
+  }
+  column.distinct = random_size(bench, most_distinct);
+  column.pattern = one_in(bench, 3) ? UNIFORM : (pattern)random_below(bench, PATTERN_COUNT);
+  column.spread = (spread)random_below(bench, SPREAD_COUNT);
+  column.null_percent = null_percents[random_below(bench, sizeof null_percents / sizeof(int))];
+  column.form = one_in(bench, 2) ? 0 : (unsigned)random_below(bench, FORM_ANY + 1);
+  return column;
+}
+
+void random_scenario(scenario *made, uint64_t seed, int64_t rows) {
+  static const int column_counts[] = {0, 1, 1, 1, 1, 1, 2, 2, 3};
+  static const int filter_counts[] = {0, 0, 0, 0, 0, 1, 1, 1, 2};
+  start_scenario(made, seed, rows);
+  workbench *bench = &made->bench;
+  int key_count = column_counts[random_below(bench, 9)];
+  for (int i = 0; i < key_count; i++) {
+    add_key(made, random_recipe(bench, rows / key_count));
+  }
+  for (int left = column_counts[random_below(bench, 9)]; left > 0; left--) {
+    recipe column = random_recipe(bench, 100 * rows);
+    add_order(made, column, (nest_direction)random_below(bench, 2));
+  }
+  for (int left = filter_counts[random_below(bench, 9)]; left > 0; left--) {
+    recipe column = random_recipe(bench, rows);
+    add_filter(made, column, (nest_comparison)random_below(bench, NEST_GREATER_EQUAL + 1));
+  }
+  if (!one_in(bench, 5)) {
+    made->query.k = random_size(bench, one_in(bench, 4) ? rows : 20);
+  }
+  made->query.ties = one_in(bench, 3) ? NEST_TIES_FIRST : (nest_ties)random_below(bench, 5);
+  made->query.missing = (nest_missing)random_below(bench, 2);
+}
