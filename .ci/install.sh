@@ -9,6 +9,7 @@ packages_of() {
       libzstd-dev liblz4-dev ;;
     test) echo libcriterion-dev git python3 ;;
     perf) echo libtbb-dev python3-venv ;;
+    fuzz) echo clang libclang-rt-dev ;;
     lint) echo clang-format clang-tidy shellcheck python3-venv ;;
     *)
       echo "install.sh: no group of packages is called '$1'" >&2

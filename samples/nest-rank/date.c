@@ -1,0 +1,312 @@
+#include "date.h"
+
+enum {
+  MAX_DATE_BYTES = 64,
+  MINUTE = 60,
+  HOUR = 60 * MINUTE,
+  DAY = 24 * HOUR,
+  FIRST_SHORT_YEAR = 69 /* As in POSIX: 69 is 1969, and 68 is 2068. */
+};
+
+/* A run of digits, or the name of a month, which has none. */
+typedef struct field {
+  int value;
+  int digits;
+} field;
+
+typedef struct parser {
+  span rest;
+  date *result;
+  field fields[3];
+  int field_count;
+  bool has_clock;
+} parser;
+
+static field take_field(span *text) {
+  field result = {0, 0};
+  for (; starts_with_digit(*text) && result.digits < 9; result.digits++) {
+    result.value = 10 * result.value + (*text->begin++ - '0');
+  }
+  return result;
+}
+
+static span take_word(span *text) {
+  span word = {text->begin, text->begin};
+  while (word.end < text->end && is_letter(*word.end)) {
+    word.end++;
+  }
+  text->begin = word.end;
+  return word;
+}
+
+/* The place, from 1, of the name that `word` spells or shortens to three letters or more; or 0. */
+static int find_name(span word, const char *const *names, int count) {
+  size_t length = span_length(word);
+  for (int i = 0; i < count && length >= 3; i++) {
+    size_t same = 0;
+    while (same < length && (word.begin[same] | ' ') == names[i][same]) {
+      same++;
+    }
+    if (same == length) {
+      return i + 1;
+    }
+  }
+  return 0;
+}
+
+static bool take_sixtieths(span *text, int *value) {
+  field taken = take_field(text);
+  *value = taken.value;
+  return taken.digits == 2 && taken.value <= 60;
+}
+
+static bool take_fraction(span *text, date *result) {
+  span rest = *text;
+  if ((!span_take(&rest, ".") && !span_take(&rest, ",")) || !starts_with_digit(rest)) {
+    return false;
+  }
+  for (int32_t scale = 100000000; starts_with_digit(rest); scale /= 10) {
+    result->nanoseconds += scale * (*rest.begin++ - '0');
+  }
+  *text = rest;
+  return true;
+}
+
+/* Takes AM or PM, and returns the hours that it adds; or -1 if there is neither. */
+static int take_half_day(span *text) {
+  span rest = span_trim(*text);
+  span word = take_word(&rest);
+  if (span_length(word) == 1 && (span_take(&rest, ".m.") || span_take(&rest, ".M."))) {
+    word.end = rest.begin;
+  }
+  bool morning = span_is_word(word, "am") || span_is_word(word, "a.m.");
+  if (!morning && !span_is_word(word, "pm") && !span_is_word(word, "p.m.")) {
+    return -1;
+  }
+  *text = rest;
+  return morning ? 0 : 12;
+}
+
+static void take_zone_name(span *text, date *result) {
+  static const struct {
+    const char *name;
+    int64_t hours;
+  } ZONES[] = {{"z", 0},    {"utc", 0},  {"gmt", 0},  {"cet", 1},  {"cest", 2},
+               {"est", -5}, {"edt", -4}, {"cst", -6}, {"cdt", -5}, {"mst", -7},
+               {"mdt", -6}, {"pst", -8}, {"pdt", -7}};
+  span rest = span_trim(*text);
+  span word = take_word(&rest);
+  for (size_t i = 0; i < COUNT_OF(ZONES) && !span_is_empty(word); i++) {
+    if (span_is_word(word, ZONES[i].name)) {
+      result->has_zone = true;
+      result->seconds -= ZONES[i].hours * HOUR;
+      *text = rest;
+      return;
+    }
+  }
+}
+
+/* +1, +01, +0100 or +01:00. */
+static bool take_zone_offset(span *text, date *result) {
+  span rest = span_trim(*text);
+  int64_t sign = span_take(&rest, "+") ? 1 : span_take(&rest, "-") ? -1 : 0;
+  if (sign == 0) {
+    return true;
+  }
+  field hours = take_field(&rest);
+  int minutes = 0;
+  if (hours.digits == 4) {
+    minutes = hours.value % 100;
+    hours.value /= 100;
+  } else if (span_take(&rest, ":") && !take_sixtieths(&rest, &minutes)) {
+    return false;
+  }
+  result->has_zone = true;
+  result->seconds -= sign * MINUTE * (60 * (int64_t)hours.value + minutes);
+  *text = rest;
+  return hours.digits > 0 && hours.value <= 14 && minutes < 60;
+}
+
+/* Reads on from the colon after the hours. */
+static bool take_clock(parser *state, int hours) {
+  date *result = state->result;
+  bool alone = state->field_count == 0;
+  int minutes = 0;
+  int seconds = 0;
+  if (state->has_clock || !take_sixtieths(&state->rest, &minutes) || minutes == 60) {
+    return false;
+  }
+  state->has_clock = true;
+  bool has_seconds = span_take(&state->rest, ":");
+  if (has_seconds && !take_sixtieths(&state->rest, &seconds)) {
+    return false;
+  }
+  bool has_fraction = (has_seconds || alone) && take_fraction(&state->rest, result);
+  int half_day = take_half_day(&state->rest);
+  if (half_day >= 0) {
+    if (hours > 12) {
+      return false;
+    }
+    hours = hours % 12 + half_day;
+  }
+  result->short_clock = alone && !has_seconds && half_day < 0;
+  result->minutes_first = result->short_clock && (has_fraction || hours > 24);
+  result->seconds = (int64_t)hours * HOUR + (int64_t)minutes * MINUTE + seconds;
+  if (alone) {
+    return true;
+  }
+  take_zone_name(&state->rest, result);
+  return hours <= 24 && take_zone_offset(&state->rest, result);
+}
+
+static bool add_field(parser *state, field next) {
+  if (state->field_count == 3) {
+    return false;
+  }
+  if (state->field_count == 0 && !span_is_empty(state->rest)) {
+    state->result->mark = *state->rest.begin;
+  }
+  state->fields[state->field_count++] = next;
+  return true;
+}
+
+static bool take_digits(parser *state) {
+  field next = take_field(&state->rest);
+  if (next.digits > 4) {
+    return false;
+  }
+  return span_take(&state->rest, ":") ? take_clock(state, next.value) : add_field(state, next);
+}
+
+static bool take_letters(parser *state) {
+  static const char *const MONTHS[] = {"january",   "february", "march",    "april",
+                                       "may",       "june",     "july",     "august",
+                                       "september", "october",  "november", "december"};
+  static const char *const WEEKDAYS[] = {"monday", "tuesday",  "wednesday", "thursday",
+                                         "friday", "saturday", "sunday"};
+  static const char *const FILLERS[] = {"t", "st", "nd", "rd", "th", "of", "at"};
+  span word = take_word(&state->rest);
+  if (state->field_count > 0 && span_is_one_of(word, FILLERS, COUNT_OF(FILLERS))) {
+    return !span_is_empty(state->rest);
+  }
+  int month = find_name(word, MONTHS, COUNT_OF(MONTHS));
+  return month ? add_field(state, (field){month, 0})
+               : find_name(word, WEEKDAYS, COUNT_OF(WEEKDAYS)) != 0;
+}
+
+static bool take_punctuation(span *text) {
+  /* The last are the signs for year, month and day in Chinese and Japanese. */
+  return span_take(text, "-") || span_take(text, "/") || span_take(text, ".") ||
+         span_take(text, ",") || span_take_space(text) || span_take(text, "\u5e74") ||
+         span_take(text, "\u6708") || span_take(text, "\u65e5");
+}
+
+static bool is_short(field part) {
+  return part.digits == 1 || part.digits == 2;
+}
+
+static bool set_calendar(date *result, field year, field month, field day) {
+  result->short_year = year.digits == 2;
+  result->fields[0] = year.value;
+  result->fields[1] = month.value;
+  result->fields[2] = day.value;
+  return (year.digits == 2 || year.digits == 4) && month.digits <= 2 && is_short(day) &&
+         date_fits(result, ORDER_UNKNOWN);
+}
+
+/* A month of a year: 2024-01, 01/2024, Jan 2024 or Jan-24. */
+static bool arrange_two(date *result, field a, field b) {
+  const field first_day = {1, 1};
+  if (a.digits == 4) {
+    return result->mark != '.' && result->mark != ',' && (result->mark != ' ' || b.digits == 0) &&
+           set_calendar(result, a, b, first_day);
+  }
+  bool named = a.digits == 0 && (b.digits == 4 || result->mark == '-');
+  bool numbered = b.digits == 4 && (result->mark == '/' || result->mark == '-');
+  return (named || numbered) && set_calendar(result, b, a, first_day);
+}
+
+static bool arrange_three(date *result, field a, field b, field c) {
+  if (a.digits == 4) {
+    return result->mark != ',' && set_calendar(result, a, b, c);
+  }
+  if (a.digits == 0 || b.digits == 0) {
+    return a.digits == 0 ? set_calendar(result, c, a, b) : set_calendar(result, c, b, a);
+  }
+  result->needs_order = true;
+  result->short_year = c.digits == 2;
+  result->fields[0] = a.value;
+  result->fields[1] = b.value;
+  result->fields[2] = c.value;
+  bool like_version = result->mark == '.' && result->short_year && a.digits + b.digits < 4;
+  bool marked = result->mark == '/' || result->mark == '-' || result->mark == '.';
+  return marked && !like_version && is_short(a) && is_short(b) &&
+         (c.digits == 2 || c.digits == 4) &&
+         (date_fits(result, ORDER_DMY) || date_fits(result, ORDER_MDY) ||
+          date_fits(result, ORDER_YMD));
+}
+
+bool date_parse(span text, date *result) {
+  *result = (date){0};
+  parser state = {.rest = text, .result = result};
+  if (span_is_empty(text) || span_length(text) > MAX_DATE_BYTES ||
+      !(is_digit(*text.begin) || is_letter(*text.begin))) {
+    return false;
+  }
+  while (!span_is_empty(state.rest)) {
+    char next = *state.rest.begin;
+    if (!(is_digit(next)    ? take_digits(&state)
+          : is_letter(next) ? take_letters(&state)
+                            : take_punctuation(&state.rest))) {
+      return false;
+    }
+  }
+  const field *fields = state.fields;
+  result->has_calendar = state.field_count > 0;
+  if (!result->has_calendar) {
+    return state.has_clock && is_digit(*text.begin);
+  }
+  result->short_clock = result->minutes_first = false;
+  if (state.field_count == 2) {
+    return !state.has_clock && arrange_two(result, fields[0], fields[1]);
+  }
+  return state.field_count == 3 && arrange_three(result, fields[0], fields[1], fields[2]);
+}
+
+static bool count_days(int year, int month, int day, int64_t *days) {
+  static const int DAYS_BEFORE[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
+  if (year < 1 || month < 1 || month > 12 || day < 1) {
+    return false;
+  }
+  bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+  int64_t past = year - 1;
+  *days = 365 * past + past / 4 - past / 100 + past / 400 + DAYS_BEFORE[month - 1] +
+          (leap && month > 2) + day;
+  return day <= DAYS_BEFORE[month] - DAYS_BEFORE[month - 1] + (leap && month == 2);
+}
+
+bool date_to_seconds(const date *value, date_style style, int64_t *seconds) {
+  if (!value->has_calendar) {
+    *seconds = value->short_clock && style.minutes_first ? value->seconds / 60 : value->seconds;
+    return true;
+  }
+  date_order order = value->needs_order ? style.order : ORDER_YMD;
+  if (order == ORDER_UNKNOWN || (value->needs_order && order == ORDER_YMD && !value->short_year)) {
+    return false;
+  }
+  int year = value->fields[order == ORDER_YMD ? 0 : 2];
+  int month = value->fields[order == ORDER_MDY ? 0 : 1];
+  int day = value->fields[order == ORDER_DMY ? 0 : order == ORDER_MDY ? 1 : 2];
+  if (value->short_year) {
+    year += year < FIRST_SHORT_YEAR ? 2000 : 1900;
+  }
+  int64_t days = 0;
+  bool exists = count_days(year, month, day, &days);
+  *seconds = days * DAY + value->seconds;
+  return exists;
+}
+
+bool date_fits(const date *value, date_order order) {
+  int64_t ignored;
+  return date_to_seconds(value, (date_style){.order = order}, &ignored);
+}

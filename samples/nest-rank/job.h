@@ -1,0 +1,29 @@
+/* From an input and a command line to a query that is ready to rank. */
+#ifndef NEST_RANK_JOB_H
+#define NEST_RANK_JOB_H
+
+#include "input.h"
+#include "source.h"
+
+/* What one request needs to keep. */
+typedef struct job_column {
+  source from;
+  column values;
+  char operand_key[MAX_KEY_BYTES];
+} job_column;
+
+typedef struct job {
+  table rows;
+  nest_query query;
+  job_column *columns;
+  size_t column_count;
+  nest_column *keys;
+  nest_order *order;
+  nest_filter *filters;
+} job;
+
+/* The job borrows all three arguments. Call job_free afterwards, even if it fails. */
+bool job_prepare(job *result, input *file, const options *settings, const workers *team);
+void job_free(job *work);
+
+#endif

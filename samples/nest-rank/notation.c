@@ -1,0 +1,137 @@
+#include "notation.h"
+
+#include "real.h"
+
+#include <math.h>
+
+bool spells_missing(span text) {
+  static const char *const WORDS[] = {
+      "na",      "nan",     "n/a",   "null",   "none",   "nil",    "nat", "n.a.", "n.a",
+      "missing", "-nan",    "<na>",  "(null)", "\\n",    "-",      "--",  "---",  "\u2013",
+      "\u2014",  ".",       "..",    "...",    "\u2026", "?",      ":",   "#n/a", "#na",
+      "#div/0!", "#value!", "#ref!", "#name?", "#num!",  "#null!", "#nv"};
+  if (starts_with_digit(text) || (span_length(text) > 1 && is_digit(text.end[-1]))) {
+    return false;
+  }
+  return span_is_empty(text) || span_is_one_of(text, WORDS, COUNT_OF(WORDS));
+}
+
+static bool encode_boolean(span text, const notation *written, word *value) {
+  (void)written;
+  value->integer = span_is_word(text, "true");
+  return value->integer || span_is_word(text, "false");
+}
+
+static bool encode_plain_integer(span text, const notation *written, word *value) {
+  enum {
+    SAFE_DIGITS = 18
+  };
+  bool negative = span_take(&text, "-");
+  size_t length = span_length(text);
+  if (length == 0 || length > SAFE_DIGITS ||
+      (*text.begin == '0' && length > 1 && !written->leading_zeros)) {
+    return false;
+  }
+  int64_t sum = 0;
+  for (const char *at = text.begin; at < text.end; at++) {
+    if (!is_digit(*at)) {
+      return false;
+    }
+    sum = 10 * sum + (*at - '0');
+  }
+  value->integer = negative ? -sum : sum;
+  return true;
+}
+
+static bool encode_integer(span text, const notation *written, word *value) {
+  number parsed;
+  return number_parse(text, written->mark, &parsed) && number_to_integer(&parsed, &value->integer);
+}
+
+/* A huge number may be an integer that a double would round. */
+static bool encode_plain_real(span text, const notation *written, word *value) {
+  return real_parse(text.begin, text.end, (char)written->mark, &value->real) &&
+         fabs(value->real) < 1e15;
+}
+
+static bool encode_real(span text, const notation *written, word *value) {
+  number parsed;
+  if (!number_parse(text, written->mark, &parsed)) {
+    return false;
+  }
+  value->real = number_to_real(&parsed);
+  return true;
+}
+
+static bool to_microseconds(const date *parsed, const notation *written, word *value) {
+  int64_t seconds;
+  if (parsed->has_calendar != written->has_calendar || parsed->nanoseconds % 1000 != 0 ||
+      !date_to_seconds(parsed, written->dates, &seconds)) {
+    return false;
+  }
+  value->integer = seconds * 1000000 + parsed->nanoseconds / 1000;
+  return true;
+}
+
+static bool encode_plain_date(span text, const notation *written, word *value) {
+  date parsed;
+  return date_parse(text, &parsed) && !parsed.needs_order && !parsed.short_year &&
+         !parsed.short_clock && parsed.has_zone == written->has_zone &&
+         to_microseconds(&parsed, written, value);
+}
+
+static bool encode_date(span text, const notation *written, word *value) {
+  date parsed;
+  return date_parse(text, &parsed) && to_microseconds(&parsed, written, value);
+}
+
+word_encoder word_encoder_of(value_form form) {
+  static const word_encoder ENCODERS[FORM_FINE_DATE + 1] = {
+      [FORM_NOTHING] = encode_plain_integer,       [FORM_BOOLEAN] = encode_boolean,
+      [FORM_PLAIN_INTEGER] = encode_plain_integer, [FORM_INTEGER] = encode_integer,
+      [FORM_PLAIN_REAL] = encode_plain_real,       [FORM_REAL] = encode_real,
+      [FORM_PLAIN_DATE] = encode_plain_date,       [FORM_DATE] = encode_date};
+  return ENCODERS[form];
+}
+
+nest_type type_of(value_form form) {
+  if (form == FORM_PLAIN_REAL || form == FORM_REAL) {
+    return NEST_FLOAT64;
+  }
+  return word_encoder_of(form) ? NEST_INT64 : NEST_LARGE_TEXT;
+}
+
+static size_t put_big_endian(char *to, uint64_t value, size_t bytes) {
+  for (size_t i = 0; i < bytes; i++) {
+    to[i] = (char)(value >> 8 * (bytes - 1 - i));
+  }
+  return bytes;
+}
+
+static size_t encode_fine_date(span text, const notation *written, char *key) {
+  date parsed;
+  int64_t seconds;
+  if (!date_parse(text, &parsed) || parsed.has_calendar != written->has_calendar ||
+      !date_to_seconds(&parsed, written->dates, &seconds)) {
+    return 0;
+  }
+  size_t length = put_big_endian(key, (uint64_t)seconds, sizeof seconds);
+  return length +
+         put_big_endian(key + length, (uint64_t)parsed.nanoseconds, sizeof parsed.nanoseconds);
+}
+
+size_t encode_key(span text, const notation *written, char *key) {
+  if (written->form == FORM_FINE_DATE) {
+    return encode_fine_date(text, written, key);
+  }
+  number parsed;
+  if (!number_parse(text, written->mark, &parsed)) {
+    return 0;
+  }
+  size_t length = number_to_key(&parsed, key);
+  if (written->form == FORM_CODE) {
+    memcpy(key + length, text.begin, span_length(text));
+    length += span_length(text);
+  }
+  return length;
+}

@@ -1,0 +1,26 @@
+/* A parallel loop. */
+#ifndef NEST_RANK_PARALLEL_H
+#define NEST_RANK_PARALLEL_H
+
+#include "report.h"
+
+enum {
+  MAX_THREADS = 1024,
+  DEFAULT_CHUNK_BYTES = 1 << 20
+};
+
+/* How work is shared out, and where it is reported. */
+typedef struct workers {
+  int threads;
+  size_t chunk_bytes; /* How much of the input a thread takes at a time. */
+  reporter *report;
+} workers;
+
+typedef bool (*parallel_step)(void *context, size_t index);
+
+/* Runs `step` for each index below `count`. Returns false, perhaps with steps left undone, as soon
+ * as one step does. `activity` names the work in the progress line; NULL shows none. */
+bool parallel_for(const workers *team, const char *activity, size_t count, parallel_step step,
+                  void *context);
+
+#endif

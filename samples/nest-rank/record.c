@@ -1,0 +1,126 @@
+#include "record.h"
+
+#include "input.h"
+
+static bool stops_cell(const dialect *format, char c) {
+  return c == format->separator || is_line_end(c);
+}
+
+static const char *skip_spaces(const dialect *format, const char *at) {
+  while (*at == ' ' && format->separator != ' ') {
+    at++;
+  }
+  return at;
+}
+
+static const char *find_stop(const char *block, char separator) {
+  for (;; block += BLOCK_BYTES) {
+    uint32_t stops = block_mask(block, separator) | block_line_ends(block);
+    if (stops) {
+      return block + __builtin_ctz(stops);
+    }
+  }
+}
+
+static const char *find_closing_quote(const char *at, const char *end) {
+  while (at < end) {
+    uint32_t quotes = block_mask(at, '"');
+    if (!quotes) {
+      at += BLOCK_BYTES;
+      continue;
+    }
+    at += __builtin_ctz(quotes);
+    if (at[1] != '"') {
+      return at;
+    }
+    at += 2;
+  }
+  return NULL;
+}
+
+static cell read_unquoted(const dialect *format, const char *begin) {
+  const char *stop = find_stop(begin, format->separator);
+  return (cell){.text = {begin, stop}, .stop = stop};
+}
+
+cell cell_read(const dialect *format, const char *begin) {
+  const char *opening = skip_spaces(format, begin);
+  if (*opening != '"') {
+    return read_unquoted(format, begin);
+  }
+  const char *closing = find_closing_quote(opening + 1, format->text.end);
+  if (!closing) {
+    return (cell){.text = {begin, begin}, .stop = begin, .fault = RECORD_OPEN_QUOTE};
+  }
+  const char *stop = skip_spaces(format, closing + 1);
+  if (stops_cell(format, *stop)) {
+    return (cell){.text = {opening + 1, closing}, .stop = stop, .quoted = true};
+  }
+  /* Many writers of TSV never quote, so a cell may start with a quotation. */
+  cell plain = read_unquoted(format, begin);
+  if (format->separator != '\t' || plain.stop < closing) {
+    plain.fault = RECORD_TEXT_AFTER_QUOTE;
+  }
+  return plain;
+}
+
+record record_read(const dialect *format, const char *begin) {
+  record result = {.text = {begin, begin}};
+  for (const char *at = begin;; at = result.text.end + 1) {
+    cell next = cell_read(format, at);
+    if (next.fault) {
+      result.fault = next.fault;
+      result.text.end = at;
+      return result;
+    }
+    result.cells++;
+    if (!span_is_empty(span_trim(next.text))) {
+      result.filled++;
+      result.extent = result.cells;
+    }
+    result.text.end = next.stop;
+    if (is_line_end(*next.stop)) {
+      return result;
+    }
+  }
+}
+
+bool record_report_fault(const dialect *format, const record *faulty, reporter *report) {
+  const char *place = faulty->text.end;
+  span rest = {place, find_stop(place, '\n')};
+  return report_failure(report, "line %zu: %s: %s", line_of(format->text, place),
+                        faulty->fault == RECORD_OPEN_QUOTE
+                            ? "a quote is never closed"
+                            : "text follows the closing quote of a cell (inside quotes, a quote "
+                              "must be doubled)",
+                        excerpt_of(rest).text);
+}
+
+bool cell_next(const dialect *format, const char **at, cell *result) {
+  if (!*at) {
+    return false;
+  }
+  *result = cell_read(format, *at);
+  *at = is_line_end(*result->stop) ? NULL : result->stop + 1;
+  return true;
+}
+
+cell cell_after(const dialect *format, const char *begin, size_t skipped) {
+  for (; skipped > 0; skipped--) {
+    begin = cell_read(format, begin).stop + 1;
+  }
+  return cell_read(format, begin);
+}
+
+const char *next_line(const dialect *format, const char *at) {
+  return skip_line_ends(format, find_stop(at, '\n'));
+}
+
+bool follows_empty_line(const dialect *format, const char *begin) {
+  size_t feeds = 0;
+  const char *at = begin;
+  for (; at > format->text.begin && is_line_end(at[-1]); at--) {
+    feeds += at[-1] == '\n';
+  }
+  return feeds > 1 || (feeds == 0 && begin - at > 1);
+}

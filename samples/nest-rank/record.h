@@ -1,0 +1,111 @@
+/* The grammar of cells and records: RFC 4180, with any line end, spaces allowed round a quoted
+ * cell, and a quote inside an unquoted cell taken as it stands. */
+#ifndef NEST_RANK_RECORD_H
+#define NEST_RANK_RECORD_H
+
+#include "block.h"
+#include "report.h"
+
+typedef struct dialect {
+  char separator;
+  span text; /* A whole input, with its padding after it. */
+} dialect;
+
+typedef enum record_fault {
+  RECORD_SOUND,
+  RECORD_OPEN_QUOTE,
+  RECORD_TEXT_AFTER_QUOTE
+} record_fault;
+
+typedef struct cell {
+  span text;        /* Inside the quotes, if it has them, where a quote is still doubled. */
+  const char *stop; /* The separator or line end after it. */
+  bool quoted;
+  record_fault fault;
+} cell;
+
+typedef struct record {
+  span text; /* Without its line end. After a fault, it ends where the faulty cell begins. */
+  size_t cells;
+  size_t filled; /* Cells that are not blank. */
+  size_t extent; /* Cells up to the last filled one. */
+  record_fault fault;
+} record;
+
+cell cell_read(const dialect *format, const char *begin);
+record record_read(const dialect *format, const char *begin);
+
+/* Whether a row has a cell for each name of the header, and nothing beyond the header's cells. */
+static inline bool record_fits(const record *row, const record *header) {
+  return !row->fault && row->cells >= header->extent && row->extent <= header->cells;
+}
+
+/* States the fault of a record, with its line, and returns false. */
+bool record_report_fault(const dialect *format, const record *faulty, reporter *report);
+
+/* Reads the cells of a sound record in turn. `*at` starts at the record, and ends as NULL. */
+bool cell_next(const dialect *format, const char **at, cell *result);
+
+/* The cell that is `skipped` cells after the one at `begin`. It must exist. */
+cell cell_after(const dialect *format, const char *begin, size_t skipped);
+
+/* The start of the first line after the one that holds `at`, empty lines aside. */
+const char *next_line(const dialect *format, const char *at);
+
+/* Whether an empty line lies just above the line that starts at `begin`. */
+bool follows_empty_line(const dialect *format, const char *begin);
+
+static inline bool is_line_end(char c) {
+  return c == '\n' || c == '\r';
+}
+
+static inline bool can_separate(char c) {
+  return c > 0 && c != '"' && !is_line_end(c) && !is_letter(c) && !is_digit(c);
+}
+
+/* The first byte from `at` on that ends no line, or else the end of the text. */
+static inline const char *skip_line_ends(const dialect *format, const char *at) {
+  while (at < format->text.end && is_line_end(*at)) {
+    at++;
+  }
+  return at;
+}
+
+/* The fast way over a record: sets only `text` and `cells`, and gives up at a quote. */
+static inline bool record_skim(const dialect *format, const char *begin, record *result) {
+  size_t cells = 1;
+  for (const char *block = begin;; block += BLOCK_BYTES) {
+    uint32_t line_ends = block_line_ends(block);
+    uint32_t inside = bits_before(line_ends);
+    if (block_mask(block, '"') & inside) {
+      return false;
+    }
+    cells += count_bits(block_mask(block, format->separator) & inside);
+    if (line_ends) {
+      result->text = (span){begin, block + __builtin_ctz(line_ends)};
+      result->cells = cells;
+      return true;
+    }
+  }
+}
+
+/* Does what cell_after does, a block at a time until it meets a quote. */
+static inline cell cell_find(const dialect *format, const char *begin, size_t skipped) {
+  for (const char *block = begin;; block += BLOCK_BYTES) {
+    uint32_t quotes = block_mask(block, '"');
+    uint32_t stops = block_mask(block, format->separator) | block_line_ends(block);
+    for (stops &= bits_before(quotes); stops; stops &= stops - 1) {
+      const char *stop = block + __builtin_ctz(stops);
+      if (skipped == 0) {
+        return (cell){.text = {begin, stop}, .stop = stop};
+      }
+      skipped--;
+      begin = stop + 1;
+    }
+    if (quotes) {
+      return cell_after(format, begin, skipped);
+    }
+  }
+}
+
+#endif

@@ -1,0 +1,270 @@
+#include "source.h"
+
+#include "input.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+static bool is_users_missing_word(const options *settings, span text) {
+  for (size_t i = 0; i < settings->missing_word_count; i++) {
+    if (span_equals(span_trim(text), settings->missing_words[i])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool source_is_missing(const source *from, span text) {
+  return spells_missing(text) || is_users_missing_word(from->settings, text);
+}
+
+static inline cell cell_of(const source *from, const chunk *part, size_t row) {
+  return cell_find(&from->rows->shape.format, chunk_row(part, row), from->index);
+}
+
+span source_first_value(const source *from) {
+  const chunk *end = from->rows->chunks + from->rows->chunk_count;
+  for (const chunk *part = from->rows->chunks; part < end; part++) {
+    for (size_t row = 0; row < part->row_count; row++) {
+      span text = span_trim(cell_of(from, part, row).text);
+      if (!source_is_missing(from, text)) {
+        return text;
+      }
+    }
+  }
+  return span_of("");
+}
+
+size_t source_line(const source *from, span text) {
+  return line_of(from->rows->shape.format.text, text.begin);
+}
+
+static bool for_each_chunk(const source *from, parallel_step step, void *context) {
+  char activity[sizeof from->name + 16];
+  snprintf(activity, sizeof activity, "reading '%s'", from->name.text);
+  return parallel_for(from->team, activity, from->rows->chunk_count, step, context);
+}
+
+typedef struct counting {
+  const source *from;
+  classifier classify;
+  const void *context;
+  pthread_mutex_t lock;
+  census total;
+} counting;
+
+static void count_trait(census *tally, int trait, size_t count, span first) {
+  if (count > 0 && (tally->count[trait] == 0 || first.begin < tally->first[trait].begin)) {
+    tally->first[trait] = first;
+  }
+  tally->count[trait] += count;
+}
+
+static bool count_chunk(void *context, size_t index) {
+  counting *job = context;
+  const chunk *part = &job->from->rows->chunks[index];
+  census local = {.count = {0}};
+  for (size_t row = 0; row < part->row_count; row++) {
+    span text = span_trim(cell_of(job->from, part, row).text);
+    uint32_t traits = source_is_missing(job->from, text) ? 0 : job->classify(text, job->context);
+    for (; traits; traits &= traits - 1) {
+      count_trait(&local, __builtin_ctz(traits), 1, text);
+    }
+  }
+  pthread_mutex_lock(&job->lock);
+  for (int trait = 0; trait < MAX_TRAITS; trait++) {
+    count_trait(&job->total, trait, local.count[trait], local.first[trait]);
+  }
+  pthread_mutex_unlock(&job->lock);
+  return true;
+}
+
+census source_census(const source *from, classifier classify, const void *context) {
+  counting job = {from, classify, context, PTHREAD_MUTEX_INITIALIZER, {.count = {0}}};
+  for_each_chunk(from, count_chunk, &job);
+  return job.total;
+}
+
+typedef struct conversion {
+  const source *from;
+  notation written;
+  word *values;      /* For text: offsets, at first from the start of each chunk's bytes. */
+  uint8_t *validity; /* Neighbouring chunks share a byte of it. */
+  atomic_bool has_nulls;
+  buffer *chunk_bytes;
+  int64_t *chunk_offsets;
+  char *bytes;
+} conversion;
+
+/* With small pages, the faults of a large array would cost as much as filling it. */
+static void *allocate_array(size_t bytes) {
+  const size_t huge_page = (size_t)2 << 20;
+  if (bytes < huge_page) {
+    return malloc(bytes + 1);
+  }
+  size_t rounded = (bytes / huge_page + 1) * huge_page;
+  void *array = aligned_alloc(huge_page, rounded);
+  if (array) {
+    madvise(array, rounded, MADV_HUGEPAGE);
+  }
+  return array;
+}
+
+static void set_null(conversion *job, size_t row) {
+  __atomic_fetch_and(&job->validity[row / 8], (uint8_t) ~(1U << row % 8), __ATOMIC_RELAXED);
+  if (!atomic_load_explicit(&job->has_nulls, memory_order_relaxed)) {
+    atomic_store(&job->has_nulls, true);
+  }
+}
+
+static bool convert_words(void *context, size_t index) {
+  conversion *job = context;
+  const source *from = job->from;
+  const chunk part = from->rows->chunks[index];
+  const dialect format = from->rows->shape.format;
+  const size_t place = from->index;
+  const word_encoder encode = word_encoder_of(job->written.form);
+  const bool has_users_words = from->settings->missing_word_count > 0;
+  word *values = job->values + part.first_row;
+  for (size_t row = 0; row < part.row_count; row++) {
+    span text = cell_find(&format, chunk_row(&part, row), place).text;
+    if (!has_users_words && encode(text, &job->written, &values[row])) {
+      continue;
+    }
+    text = span_trim(text);
+    if (source_is_missing(from, text)) {
+      values[row].integer = 0;
+      set_null(job, part.first_row + row);
+    } else if (!encode(text, &job->written, &values[row])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static size_t copy_undoubling_quotes(char *to, span text) {
+  size_t length = 0;
+  for (const char *at = text.begin; at < text.end; at += *at == '"' ? 2 : 1) {
+    to[length++] = *at;
+  }
+  return length;
+}
+
+/* Returns how many bytes stand for the cell: none if it is missing. */
+static size_t encode_bytes(const conversion *job, cell value, char *to) {
+  if (job->written.form != FORM_TEXT) {
+    span text = span_trim(value.text);
+    return source_is_missing(job->from, text) ? 0 : encode_key(text, &job->written, to);
+  }
+  if (is_users_missing_word(job->from->settings, value.text)) {
+    return 0;
+  }
+  if (value.quoted) {
+    return copy_undoubling_quotes(to, value.text);
+  }
+  span text = span_trim(value.text);
+  memcpy(to, text.begin, span_length(text));
+  return span_length(text);
+}
+
+/* Fails only if memory is out. */
+static bool convert_bytes(void *context, size_t index) {
+  conversion *job = context;
+  const chunk *part = &job->from->rows->chunks[index];
+  buffer bytes = {0};
+  size_t row = 0;
+  for (; row < part->row_count; row++) {
+    cell value = cell_of(job->from, part, row);
+    if (!buffer_reserve(&bytes, span_length(value.text) + MAX_KEY_BYTES)) {
+      break;
+    }
+    size_t length = encode_bytes(job, value, bytes.bytes + bytes.length);
+    if (length == 0) {
+      set_null(job, part->first_row + row);
+    }
+    job->values[part->first_row + row].integer = (int64_t)bytes.length;
+    bytes.length += length;
+  }
+  job->chunk_bytes[index] = bytes;
+  return row == part->row_count;
+}
+
+static bool gather_bytes(void *context, size_t index) {
+  conversion *job = context;
+  const chunk *part = &job->from->rows->chunks[index];
+  int64_t offset = job->chunk_offsets[index];
+  for (size_t row = 0; row < part->row_count; row++) {
+    job->values[part->first_row + row].integer += offset;
+  }
+  if (part->row_count > 0) {
+    memcpy(job->bytes + offset, job->chunk_bytes[index].bytes, job->chunk_bytes[index].length);
+  }
+  return true;
+}
+
+static bool convert_to_text(conversion *job) {
+  const table *rows = job->from->rows;
+  job->chunk_bytes = calloc(rows->chunk_count, sizeof(buffer));
+  job->chunk_offsets = calloc(rows->chunk_count, sizeof(int64_t));
+  if (job->chunk_bytes && job->chunk_offsets && for_each_chunk(job->from, convert_bytes, job)) {
+    int64_t total = 0;
+    for (size_t i = 0; i < rows->chunk_count; i++) {
+      job->chunk_offsets[i] = total;
+      total += (int64_t)job->chunk_bytes[i].length;
+    }
+    job->values[rows->row_count].integer = total;
+    job->bytes = allocate_array((size_t)total);
+  }
+  bool done = job->bytes && for_each_chunk(job->from, gather_bytes, job);
+  for (size_t i = 0; job->chunk_bytes && i < rows->chunk_count; i++) {
+    free(job->chunk_bytes[i].bytes);
+  }
+  free(job->chunk_bytes);
+  free(job->chunk_offsets);
+  return done;
+}
+
+static outcome run_conversion(conversion *job) {
+  if (job->values && job->validity) {
+    memset(job->validity, 0xff, job->from->rows->row_count / 8 + 1);
+    if (word_encoder_of(job->written.form)) {
+      return for_each_chunk(job->from, convert_words, job) ? OUTCOME_DONE : OUTCOME_MISFIT;
+    }
+    if (convert_to_text(job)) {
+      return OUTCOME_DONE;
+    }
+  }
+  report_no_memory(job->from->team->report);
+  return OUTCOME_FAILED;
+}
+
+outcome source_convert(const source *from, notation written, column *result) {
+  size_t rows = from->rows->row_count;
+  conversion job = {.from = from,
+                    .written = written,
+                    .values = allocate_array((rows + 1) * sizeof(word)),
+                    .validity = malloc(rows / 8 + 1)};
+  outcome end = run_conversion(&job);
+  if (!atomic_load(&job.has_nulls)) {
+    free(job.validity);
+    job.validity = NULL;
+  }
+  *result = (column){.written = written,
+                     .view = {.type = type_of(written.form),
+                              .length = (int64_t)rows,
+                              .values = job.values,
+                              .validity = job.validity,
+                              .bytes = job.bytes}};
+  if (end != OUTCOME_DONE) {
+    column_free(result);
+  }
+  return end;
+}
+
+void column_free(column *values) {
+  free((void *)values->view.values);
+  free((void *)values->view.validity);
+  free((void *)values->view.bytes);
+  *values = (column){0};
+}

@@ -1,0 +1,113 @@
+/* The first byte picks a command line, the second a chunk size, and the rest is the file. */
+#include "output.h"
+#include "reading.h"
+
+static char *const COMMANDS[][8] = {
+    {"-"},
+    {"-", "--by", "a"},
+    {"-", "--desc", "a"},
+    {"-", "--by", "a", "--asc", "b"},
+    {"-", "--where", "a > 1.5"},
+    {"-", "--where", "a = 01"},
+    {"-", "--where", "a < 2024-02-03"},
+    {"-", "--asc", "a", "--dates", "mdy", "--decimal", "comma"},
+    {"-", "--by", "b", "--separator", " ", "--header-line", "2"},
+    {"-", "--asc", "a", "--text", "a", "--na", "x"},
+};
+
+static bool same_bytes(const void *a, const void *b, size_t length) {
+  return a && b ? memcmp(a, b, length) == 0 : a == b;
+}
+
+static void require_same_column(const nest_column *a, const nest_column *b) {
+  require(a->type == b->type && a->length == b->length, "chunks do not change a column's type");
+  size_t rows = (size_t)a->length;
+  bool text = a->type == NEST_LARGE_TEXT;
+  require(same_bytes(a->values, b->values, (rows + text) * sizeof(int64_t)) &&
+              same_bytes(a->validity, b->validity, (rows + 7) / 8) &&
+              (!text || same_bytes(a->bytes, b->bytes, ((const size_t *)a->values)[rows])),
+          "chunks do not change a column's values");
+}
+
+static void require_same_reading(const reading *a, const reading *b) {
+  require(a->prepared == b->prepared && strcmp(a->messages, b->messages) == 0,
+          "chunks do not change the messages");
+  if (!a->prepared) {
+    return;
+  }
+  require(a->work.rows.row_count == b->work.rows.row_count, "chunks do not change the row count");
+  for (size_t row = 0; row < a->work.rows.row_count; row++) {
+    require(table_row(&a->work.rows, row) - a->file.text.begin ==
+                table_row(&b->work.rows, row) - b->file.text.begin,
+            "chunks do not move a row");
+  }
+  for (size_t i = 0; i < a->work.column_count; i++) {
+    require_same_column(&a->work.columns[i].values.view, &b->work.columns[i].values.view);
+  }
+}
+
+static void require_same_cells(const table *rows, span output) {
+  const dialect *format = &rows->shape.format;
+  dialect written = {format->separator, output};
+  const char *at = output.begin;
+  for (size_t row = 0; row <= rows->row_count; row++) {
+    record line = record_read(&written, at);
+    require(!line.fault && line.cells == rows->shape.header.cells + 1,
+            "each record goes out with the header's cells and a rank");
+    const char *original = row == 0 ? rows->shape.header.text.begin : table_row(rows, row - 1);
+    cell in;
+    cell out;
+    for (size_t i = 0; i + 1 < line.cells && cell_next(format, &original, &in); i++) {
+      require(cell_next(&written, &at, &out) && span_equals(in.text, out.text),
+              "cells go out as they came in");
+    }
+    at = line.text.end + 1;
+  }
+  require(at == output.end, "nothing else goes out");
+}
+
+static void require_round_trip(reading *state) {
+  size_t count = state->work.rows.row_count;
+  int64_t *rows = calloc(count + 1, sizeof *rows);
+  double *ranks = calloc(count + 1, sizeof *ranks);
+  buffer bytes = {0};
+  FILE *stream = open_memstream(&bytes.bytes, &bytes.length);
+  require(rows && ranks && stream, "there is memory");
+  for (size_t row = 0; row < count; row++) {
+    rows[row] = (int64_t)row;
+    ranks[row] = 1;
+  }
+  nest_ranking ranking = {.row_count = (int64_t)count, .rows = rows, .ranks = ranks};
+  input output = {0};
+  require(output_ranking(stream, &state->work.rows, &ranking, &state->team) &&
+              output_close(stream, &state->report) && input_adopt(&output, bytes, &state->report),
+          "the rows can be written");
+  require_same_cells(&state->work.rows, output.text);
+  input_close(&output);
+  free(rows);
+  free(ranks);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  if (size < 2) {
+    return 0;
+  }
+  /* So that the digit 0, in a seed, picks the first. */
+  char *const *arguments = COMMANDS[(data[0] ^ '0') % COUNT_OF(COMMANDS)];
+  int count = 0;
+  while (arguments[count]) {
+    count++;
+  }
+  span text = {(const char *)data + 2, (const char *)data + size};
+  reading whole;
+  reading chunked;
+  reading_start(&whole, text, count, arguments, DEFAULT_CHUNK_BYTES);
+  reading_start(&chunked, text, count, arguments, 3 + data[1] % 32);
+  require_same_reading(&whole, &chunked);
+  if (chunked.prepared) {
+    require_round_trip(&chunked);
+  }
+  reading_end(&whole);
+  reading_end(&chunked);
+  return 0;
+}

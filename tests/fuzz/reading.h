@@ -1,0 +1,24 @@
+/* Runs nest-rank as far as its query, on bytes in memory. */
+#ifndef NESTRT_TESTS_FUZZ_READING_H
+#define NESTRT_TESTS_FUZZ_READING_H
+
+#include "fuzz.h"
+#include "job.h"
+
+typedef struct reading {
+  bool prepared;
+  char *messages;
+  size_t message_bytes;
+  reporter report;
+  workers team;
+  options settings;
+  input file;
+  job work;
+} reading;
+
+/* Requires that a refusal, and nothing else, comes with an error. */
+void reading_start(reading *result, span text, int count, char *const *arguments,
+                   size_t chunk_bytes);
+void reading_end(reading *state);
+
+#endif

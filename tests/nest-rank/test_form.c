@@ -1,0 +1,108 @@
+/* Separators, quotes, line ends, encodings, and what lies above and below a table. */
+#include "program.h"
+
+#include <string.h>
+
+static void expect_clean_answer(const char *input) {
+  expect_output(input, "--desc v", "n,v,rank\nb,10,1\na,9,2\n");
+}
+
+Test(form, line_ends_and_blank_rows) {
+  expect_clean_answer("n,v\r\na,9\r\nb,10\r\n");
+  expect_clean_answer("n,v\ra,9\rb,10");
+  expect_clean_answer("n,v\r\r\na,9\nb,10\r\n\x1a");
+  expect_clean_answer("\n\nn,v\n\na,9\n  \n,\n\"\",\"\"\nb,10\n,,,\n\n");
+}
+
+Test(form, separators) {
+  expect_output("n;v\na,b,c;9,5\nb;10\n", "--desc v", "n;v;rank\nb;10;1\na,b,c;9,5;2\n");
+  expect_output("n;v, kg\na;9,5\n", "", "n;v, kg;rank\na;9,5;1\n");
+  expect_output("n\tv\na;b\t9\n", "", "n\tv\trank\na;b\t9\t1\n");
+  expect_output("n|v\na|9\n", "", "n|v|rank\na|9|1\n");
+  expect_output("n,v\na|b|c,9\nd|e|f,8\n", "-k 1", "n,v,rank\na|b|c,9,1\n");
+  expect_output("sep=:\nn:v\na:9\n", "--asc v", "n:v:rank\na:9:1\n");
+  expect_output("n v\na 9\n", "--asc v --separator ' '", "n v rank\na 9 1\n");
+  expect_output("v\n9,5\n10,5\n", "--desc v -k 1", "v;rank\n10,5;1\n");
+}
+
+Test(form, trailing_separators) {
+  expect_clean_answer("n,v\na,9,\nb,10,\n");
+  expect_clean_answer("n,v\na,9,,\nb,10\n");
+  expect_output("n,v,\na,9,\nb,10\n", "--desc v", "n,v,,rank\nb,10,,1\na,9,,2\n");
+  expect_refusal("n,v,note\na,9,\nb,1,234,\n", "--desc v", 1, "line 3 has 4 cells");
+}
+
+Test(form, cells_go_out_as_they_came_in) {
+  expect_output("n,v\n\"a \"\"b\"\",\r\nc\", 1.50\n5\" disk, \"2\" \n", "--desc v",
+                "n,v,rank\n5\" disk, \"2\" ,1\n\"a \"\"b\"\",\r\nc\", 1.50,2\n");
+  expect_output("n\tv\n\"Weird\" Al\t1\n", "--by n", "n\tv\trank\n\"Weird\" Al\t1\t1\n");
+}
+
+Test(form, keys_are_compared_without_quotes_and_padding) {
+  expect_rows("r,k\na,x\"y\nb,\"x\"\"y\"\nc, x\"y \nd,\" x\"\"y\"\n", "--by k -k 1", "da");
+}
+
+Test(form, na_in_text_is_namibia) {
+  expect_rows(column_of(',', "ZA||NA|DE"), "--by v", "dcab");
+  expect_rows(column_of(',', "ZA|NA"), "--where 'v = NA'", "b");
+  expect_rows(column_of(',', "NA|NA|"), "--where 'v = NA'", "ab");
+  expect_rows(column_of(',', "ZA|NA|DE"), "--asc v --na NA", "ca");
+}
+
+Test(form, lines_above_the_header) {
+  expect_clean_answer("Sales, by name\n\nn,v\na,9\nb,10\n");
+  expect_clean_answer("Sales,\n,\nn,v\na,9\nb,10\n");
+  expect_clean_answer("\"Best\" sales\nn,v\na,9\nb,10\n");
+  expect_clean_answer("Exported,2024-01-31\nRows,2\nn,v\na,9\nb,10\n");
+  expect_clean_answer("Who,What\nn,v\na,9\nb,10\n");
+  expect_note("Sales\nn,v\na,9\n", "", "the header is line 2");
+  expect_output("x,y\nn,v\na,b\n", "--header-line 2", "n,v,rank\na,b,1\n");
+  expect_output(",v\n0,9\n", "--asc v", ",v,rank\n0,9,1\n");
+  expect_refusal("n,year\na,2013\nb,2014\nc,2015\n", "--desc 2014", 2, "no column is called");
+  expect_refusal("n,town\na,Bern\nb,Rome\n", "--by Bern", 2, "no column is called");
+}
+
+Test(form, lines_below_the_table) {
+  expect_clean_answer("n,v\na,9\nb,10\n\nSource: made up\n");
+  expect_clean_answer("```csv\nn,v\na,9\nb,10\n```\n");
+  expect_clean_answer("n,v\na,9\nb,10\nTotal,19\n");
+  expect_note("n,v\na,9\nb,10\nTotal,19\n", "", "line 4 is the total");
+  expect_rows("n,v\nShell,9\nBP,10\nTotal,12\n", "--desc v", "TBS");
+}
+
+Test(form, column_names) {
+  expect_rows("r, Unit\u00a0Price \na,2\nb,1\n", "--asc 'unit price'", "ba");
+  expect_rows("r,ÉTÉ\na,2\nb,1\n", "--asc été", "ba");
+  expect_rows("r,v,V\na,2,1\nb,1,2\n", "--asc V", "ab");
+  expect_rows("r,\"v\n(\"\"net\"\")\"\n", "--asc 'v (\"net\")'", "(");
+  expect_refusal("r,v,v\na,1,2\n", "--asc v", 1, "both column 2 and column 3");
+}
+
+Test(form, malformed_files_name_their_line) {
+  expect_refusal("", "", 1, "empty");
+  expect_refusal("n,v\n\"a\nb\",1\nc\nd,2\n", "--by n", 1, "line 4 has 1 cell");
+  expect_refusal("n,v\r\na,1,2\r\nb,3,4\r\n", "--by n", 1, "line 2 has 3 cells");
+  expect_refusal("n,v\na,1,2\nb,3,4\n", "", 1, "line 2 has 3 cells");
+  expect_refusal("n,v\na,1\nb,\"2\nc,3\n", "--by n", 1, "line 3: a quote is never closed");
+  expect_refusal("n,v\n\"a\"b,1\n", "--by n", 1, "line 2: text follows the closing quote");
+  expect_refusal("n,\"v\na,1\n", "--by n", 1, "line 1: a quote is never closed");
+  expect_refusal("\x1f\x8b\x08", "", 1, "gzip");
+  expect_refusal("n,v\na,1\n\x81,2\n", "", 1, "line 3: the text is neither UTF-8 nor");
+}
+
+Test(form, encodings) {
+  static const char INPUT[] = "é,v\nZürich,1\n€,2\n";
+  static const char *const SCRIPTS[] = {
+      "printf '\\357\\273\\277' | cat - $FILE | nest_rank - --where 'é != €'",
+      "iconv -f UTF-8 -t UTF-16 $FILE | nest_rank - --where 'é != €'",
+      "iconv -f UTF-8 -t UTF-16LE $FILE | nest_rank - --where 'é != €'",
+      "iconv -f UTF-8 -t UTF-16BE $FILE | nest_rank - --where 'é != €'",
+      "iconv -f UTF-8 -t UTF-32 $FILE | nest_rank - --where 'é != €'",
+      "iconv -f UTF-8 -t CP1252 $FILE | nest_rank - --where 'é != €'"};
+  for (size_t i = 0; i < sizeof SCRIPTS / sizeof *SCRIPTS; i++) {
+    cr_expect_str_eq(run_script(INPUT, strlen(INPUT), SCRIPTS[i]).output, "é,v,rank\nZürich,1,1\n",
+                     "%s", SCRIPTS[i]);
+  }
+  expect_rows(column_of(',', "Z\xfcrich|Zürich"), "--by v -k 1", "a");
+  expect_note(column_of(',', "Z\xfcrich"), "", "Windows-1252");
+}
