@@ -50,3 +50,4 @@ foreach(library nestrt nestrt_static)
 endforeach()
 
 add_subdirectory(ops/rank)
+add_subdirectory(interop)

@@ -1,0 +1,69 @@
+/* Tables in and rankings out, without a copy, through Arrow's C interfaces.
+ *
+ * This header declares Arrow's structs unless they are declared already. So that it never hides
+ * Arrow's own header, <nestrt/nestrt.h> leaves it out: include it after Arrow's, if you use both.
+ */
+#ifndef NESTRT_ARROW_H
+#define NESTRT_ARROW_H
+
+#include <nestrt/detail/arrow_abi.h>
+#include <nestrt/rank.h>
+
+/** Arrow data that the library holds, described as columns. A struct array has a column for each
+ * child, and any other array is one column. Only the library creates a table, and later versions
+ * may add fields. */
+typedef struct nest_table {
+  int64_t row_count;
+  const struct ArrowSchema *schema; /**< The columns' names, units and time zones. */
+} nest_table;
+
+/** Makes a table, which the caller owns, of one array or record batch.
+ *
+ * All four nest_table_from functions move their Arrow arguments, which are marked released on
+ * return, even after a failure. */
+NESTI_API nest_status nest_table_from_arrow(struct ArrowSchema *schema, struct ArrowArray *array,
+                                            nest_table **table, nest_error *error);
+
+/** Reads a stream to its end. Each batch becomes a chunk of every column.
+ * NEST_ERROR_IO: the stream failed; the message is the producer's. */
+NESTI_API nest_status nest_table_from_arrow_stream(struct ArrowArrayStream *stream,
+                                                   nest_table **table, nest_error *error);
+
+/** Makes a table of an array on the CPU or on the runtime's CUDA device. The runtime's later work
+ * starts after the array's sync event. The table serves that runtime, and may outlive it.
+ * NEST_ERROR_UNSUPPORTED: the runtime cannot reach the array's device. */
+NESTI_API nest_status nest_table_from_arrow_device(nest_runtime *runtime,
+                                                   struct ArrowSchema *schema,
+                                                   struct ArrowDeviceArray *array,
+                                                   nest_table **table, nest_error *error);
+
+/** Reads a stream of such arrays to its end. */
+NESTI_API nest_status nest_table_from_arrow_device_stream(nest_runtime *runtime,
+                                                          struct ArrowDeviceArrayStream *stream,
+                                                          nest_table **table, nest_error *error);
+
+/** Describes the column called `name`, or the only column if `name` is NULL. The description lasts
+ * as long as the table. Dates, times and durations are their stored integers.
+ * NEST_ERROR_UNSUPPORTED: no nest_type fits this column; the others can still be used. */
+NESTI_API nest_status nest_table_column(const nest_table *table, const char *name,
+                                        nest_column *column, nest_error *error);
+
+/** Destroys a table and releases its Arrow data. No unfinished run may be using it. */
+NESTI_API void nest_table_destroy(nest_table *table);
+
+/** Turns a ranking into a record batch with a row for each group, and the columns `rows`, a large
+ * list of int64, and `ranks`, a large list of double. `array->array` of a ranking in host memory is
+ * a plain ArrowArray. The data is complete, so there is no sync event.
+ *
+ * Success passes the ranking to `array`: releasing that, from any thread, destroys it, and must
+ * come before the runtime is destroyed. After a failure the caller still owns the ranking. */
+NESTI_API nest_status nest_ranking_to_arrow(nest_ranking *ranking, struct ArrowSchema *schema,
+                                            struct ArrowDeviceArray *array, nest_error *error);
+
+/** The same, as a stream of that one batch.
+ * NEST_ERROR_UNSUPPORTED: the ranking is in device memory. */
+NESTI_API nest_status nest_ranking_to_arrow_stream(nest_ranking *ranking,
+                                                   struct ArrowArrayStream *stream,
+                                                   nest_error *error);
+
+#endif

@@ -1,0 +1,6 @@
+target_sources(nestrt_objects PRIVATE
+  arrow_column.c
+  arrow_ranking.c
+  arrow_table.c
+  dlpack.c
+  exchange.c)

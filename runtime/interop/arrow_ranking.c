@@ -1,0 +1,189 @@
+/* A ranking as the Arrow batch struct<rows: large_list<int64>, ranks: large_list<double>>.
+ *
+ * A consumer may move any child away and release it later, so each of the five structs in a tree
+ * is an owner of the block that holds them all. */
+#include "core/error.h"
+#include "interop/exchange.h"
+
+#include <nestrt/arrow.h>
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+  COLUMNS = 2,
+  TREE_NODES = 1 + 2 * COLUMNS
+};
+
+typedef struct schema_tree {
+  nesti_export export;
+  struct ArrowSchema lists[COLUMNS];
+  struct ArrowSchema items[COLUMNS];
+  struct ArrowSchema *list_pointers[COLUMNS];
+  struct ArrowSchema *item_pointers[COLUMNS];
+} schema_tree;
+
+typedef struct array_tree {
+  nesti_export export;
+  struct ArrowArray lists[COLUMNS];
+  struct ArrowArray items[COLUMNS];
+  struct ArrowArray *list_pointers[COLUMNS];
+  struct ArrowArray *item_pointers[COLUMNS];
+  const void *list_buffers[2]; /* The batch uses the first: no validity. */
+  const void *item_buffers[COLUMNS][2];
+} array_tree;
+
+static void release_schema(struct ArrowSchema *schema) {
+  for (int64_t i = 0; i < schema->n_children; i++) {
+    if (schema->children[i]->release) {
+      schema->children[i]->release(schema->children[i]);
+    }
+  }
+  schema->release = NULL;
+  nesti_export_release(schema->private_data);
+}
+
+static void release_array(struct ArrowArray *array) {
+  for (int64_t i = 0; i < array->n_children; i++) {
+    if (array->children[i]->release) {
+      array->children[i]->release(array->children[i]);
+    }
+  }
+  array->release = NULL;
+  nesti_export_release(array->private_data);
+}
+
+static struct ArrowSchema schema_node(schema_tree *tree, const char *format, const char *name,
+                                      int64_t child_count, struct ArrowSchema **children) {
+  return (struct ArrowSchema){.format = format,
+                              .name = name,
+                              .n_children = child_count,
+                              .children = children,
+                              .release = release_schema,
+                              .private_data = &tree->export};
+}
+
+static bool export_schema(struct ArrowSchema *schema) {
+  static const char *const names[COLUMNS] = {"rows", "ranks"};
+  static const char *const item_formats[COLUMNS] = {"l", "g"};
+  schema_tree *tree = calloc(1, sizeof *tree);
+  if (!tree) {
+    return false;
+  }
+  tree->export.owners = TREE_NODES;
+  for (int i = 0; i < COLUMNS; i++) {
+    tree->items[i] = schema_node(tree, item_formats[i], "item", 0, NULL);
+    tree->item_pointers[i] = &tree->items[i];
+    tree->lists[i] = schema_node(tree, "+L", names[i], 1, &tree->item_pointers[i]);
+    tree->list_pointers[i] = &tree->lists[i];
+  }
+  *schema = schema_node(tree, "+s", "", COLUMNS, tree->list_pointers);
+  return true;
+}
+
+static struct ArrowArray array_node(array_tree *tree, int64_t length, const void **buffers,
+                                    int64_t child_count, struct ArrowArray **children) {
+  return (struct ArrowArray){.length = length,
+                             .n_buffers = 2,
+                             .buffers = buffers,
+                             .n_children = child_count,
+                             .children = children,
+                             .release = release_array,
+                             .private_data = &tree->export};
+}
+
+static bool export_array(nest_ranking *ranking, struct ArrowArray *array) {
+  array_tree *tree = calloc(1, sizeof *tree);
+  if (!tree) {
+    return false;
+  }
+  tree->export.owners = TREE_NODES;
+  tree->export.ranking = ranking;
+  tree->list_buffers[1] = ranking->offsets;
+  tree->item_buffers[0][1] = ranking->rows;
+  tree->item_buffers[1][1] = ranking->ranks;
+  for (int i = 0; i < COLUMNS; i++) {
+    tree->items[i] = array_node(tree, ranking->row_count, tree->item_buffers[i], 0, NULL);
+    tree->item_pointers[i] = &tree->items[i];
+    tree->lists[i] =
+        array_node(tree, ranking->group_count, tree->list_buffers, 1, &tree->item_pointers[i]);
+    tree->list_pointers[i] = &tree->lists[i];
+  }
+  *array = array_node(tree, ranking->group_count, tree->list_buffers, COLUMNS, tree->list_pointers);
+  array->n_buffers = 1;
+  return true;
+}
+
+static nest_status out_of_memory(nest_error *error) {
+  return NESTI_FAIL(error, NEST_ERROR_MEMORY, "no memory to export a ranking");
+}
+
+nest_status nest_ranking_to_arrow(nest_ranking *ranking, struct ArrowSchema *schema,
+                                  struct ArrowDeviceArray *array, nest_error *error) {
+  if (!ranking || !schema || !array) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "the ranking, schema or array is NULL");
+  }
+  const DLDevice device = nesti_device_of_ranking(ranking);
+  *schema = (struct ArrowSchema){0};
+  *array =
+      (struct ArrowDeviceArray){.device_type = device.device_type,
+                                .device_id = device.device_type == kDLCPU ? -1 : device.device_id};
+  if (!export_schema(schema)) {
+    return out_of_memory(error);
+  }
+  if (!export_array(ranking, &array->array)) {
+    schema->release(schema);
+    return out_of_memory(error);
+  }
+  return NEST_OK;
+}
+
+/* A stream's private data is its one batch, which is marked released once it has been read. */
+static int stream_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema) {
+  (void)stream;
+  return export_schema(schema) ? 0 : ENOMEM;
+}
+
+static int stream_next(struct ArrowArrayStream *stream, struct ArrowArray *array) {
+  struct ArrowArray *batch = stream->private_data;
+  *array = *batch;
+  batch->release = NULL;
+  return 0;
+}
+
+static const char *stream_last_error(struct ArrowArrayStream *stream) {
+  (void)stream;
+  return "no memory for the schema of a ranking";
+}
+
+static void release_stream(struct ArrowArrayStream *stream) {
+  struct ArrowArray *batch = stream->private_data;
+  if (batch->release) {
+    batch->release(batch);
+  }
+  free(batch);
+  stream->release = NULL;
+}
+
+nest_status nest_ranking_to_arrow_stream(nest_ranking *ranking, struct ArrowArrayStream *stream,
+                                         nest_error *error) {
+  if (!ranking || !stream) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "the ranking or stream is NULL");
+  }
+  stream->release = NULL;
+  if (ranking->memory != NEST_MEMORY_HOST) {
+    return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
+                      "an ArrowArrayStream cannot carry device memory: use nest_ranking_to_arrow");
+  }
+  struct ArrowArray *batch = malloc(sizeof *batch);
+  if (!batch || !export_array(ranking, batch)) {
+    free(batch);
+    return out_of_memory(error);
+  }
+  *stream = (struct ArrowArrayStream){.get_schema = stream_schema,
+                                      .get_next = stream_next,
+                                      .get_last_error = stream_last_error,
+                                      .release = release_stream,
+                                      .private_data = batch};
+  return NEST_OK;
+}
