@@ -15,10 +15,13 @@
 #include <nestrt/buffer.h>
 #include <nestrt/column.h>
 #include <nestrt/cuda.h>
+#include <nestrt/groups.h>
+#include <nestrt/ops.h>
 #include <nestrt/rank.h>
 #include <nestrt/run.h>
 #include <nestrt/runtime.h>
 #include <nestrt/status.h>
 #include <nestrt/task.h>
+#include <nestrt/team.h>
 
 #endif

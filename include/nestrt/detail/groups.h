@@ -1,0 +1,133 @@
+/* What a group task expands to. Included at the end of nestrt/groups.h.
+ *
+ * The CPU runs every group in one grid. The GPU runs the small groups in one grid of threads, while
+ * a second grid spawns a warp or a block for each of the others. */
+#ifndef NESTRT_DETAIL_GROUPS_H
+#define NESTRT_DETAIL_GROUPS_H
+
+enum {
+  NESTI_MOST_FOR_THREAD = 16,
+  NESTI_MOST_FOR_WARP = 256
+};
+
+NESTI_INLINE bool nesti_refuse(nest_task *t, const char *message) {
+  nesti_fail(t, NEST_ERROR_ARGUMENT, message);
+  return false;
+}
+
+/* Reads the count if it is behind a pointer. */
+NESTI_INLINE bool nesti_settle_groups(nest_task *t, nest_groups *groups) {
+  if (groups->count_at) {
+    groups->count = *groups->count_at;
+    groups->count_at = NULL;
+  }
+  if (groups->count < 0) {
+    return nesti_refuse(t, "the count of groups is negative");
+  }
+  return groups->count == 0 || groups->offsets || nesti_refuse(t, "the groups' offsets are NULL");
+}
+
+NESTI_INLINE bool nesti_read_group(nest_task *t, const int64_t *offsets, int64_t index,
+                                   nest_group *group) {
+  const int64_t begin = offsets[index];
+  const int64_t end = offsets[index + 1];
+  if (begin < 0 || end < begin) {
+    return nesti_refuse(t, "the groups' offsets are negative or out of order");
+  }
+  group->index = index;
+  group->begin = begin;
+  group->count = end - begin;
+  return true;
+}
+
+/* The largest group that a thread takes, or -1 if it cannot have the team memory. */
+NESTI_INLINE int64_t nesti_most_for_thread(nesti_needs needs) {
+  return needs.team_bytes <= NEST_MAX_TEAM_BYTES / 32 ? NESTI_MOST_FOR_THREAD : -1;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types. */
+
+#define NESTI_GROUP_BODY(name, args_type)                                                          \
+  NESTI_INLINE void nesti_group_body_##name(nest_task *t __attribute__((unused)),                  \
+                                            const args_type *args __attribute__((unused)),         \
+                                            nest_group group __attribute__((unused)))
+
+#define NESTI_GROUP_TEAM(name, suffix, team, most, ...)                                            \
+  NESTI_TASK(name##suffix, nesti_groups_of_##name, team, __VA_ARGS__) {                            \
+    nest_group group;                                                                              \
+    if (nesti_read_group(t, args->groups.offsets, args->first + nest_index(t), &group) &&          \
+        group.count <= (most)) {                                                                   \
+      nesti_group_body_##name(t, &args->own, group);                                               \
+    }                                                                                              \
+  }
+
+#define NESTI_SPAWN_GROUP_TEAM(name, suffix, count, from)                                          \
+  NEST_SPAWN(t, name##suffix, count, .own = args->own, .groups = args->groups, .first = (from))
+
+#ifdef __CUDACC__
+#define NESTI_GROUP_GPU_TEAMS(name, ...)                                                           \
+  static constexpr nesti_needs nesti_group_needs_##name =                                          \
+      NESTI_CONSTANT(nesti_needs, __VA_ARGS__);                                                    \
+  NESTI_INLINE int64_t nesti_most_for_thread_##name() {                                            \
+    return nesti_most_for_thread({nesti_group_needs_##name.team_bytes, 0, 0, 0});                  \
+  }                                                                                                \
+  NESTI_GROUP_TEAM(name, _by_thread, NEST_THREAD, nesti_most_for_thread_##name(), __VA_ARGS__)     \
+  NESTI_GROUP_TEAM(name, _by_block, NEST_BLOCK, INT64_MAX, __VA_ARGS__)                            \
+  NESTI_TASK(name##_by_size, nesti_groups_of_##name, NEST_THREAD, .spawns = 1) {                   \
+    nest_group group;                                                                              \
+    if (!nesti_read_group(t, args->groups.offsets, nest_index(t), &group)) {                       \
+      return;                                                                                      \
+    }                                                                                              \
+    if (group.count > NESTI_MOST_FOR_WARP) {                                                       \
+      NESTI_SPAWN_GROUP_TEAM(name, _by_block, 1, group.index);                                     \
+    } else if (group.count > nesti_most_for_thread_##name()) {                                     \
+      NESTI_SPAWN_GROUP_TEAM(name, _by_warp, 1, group.index);                                      \
+    }                                                                                              \
+  }
+#else
+#define NESTI_GROUP_GPU_TEAMS(name, ...)
+#endif
+
+#if NESTI_ON_DEVICE
+#define NESTI_SPAWN_GROUP_TEAMS(name, count)                                                       \
+  NESTI_SPAWN_GROUP_TEAM(name, _by_size, count, 0);                                                \
+  if (nesti_most_for_thread_##name() >= 0) {                                                       \
+    NESTI_SPAWN_GROUP_TEAM(name, _by_thread, count, 0);                                            \
+  }
+#else
+#define NESTI_SPAWN_GROUP_TEAMS(name, count) NESTI_SPAWN_GROUP_TEAM(name, _by_warp, count, 0);
+#endif
+
+#define NESTI_GROUP_TASK(name, args_type, ...)                                                     \
+  typedef args_type nesti_own_args_of_##name;                                                      \
+  typedef struct nesti_groups_of_##name {                                                          \
+    args_type own;                                                                                 \
+    nest_groups groups;                                                                            \
+    int64_t first;                                                                                 \
+  } nesti_groups_of_##name;                                                                        \
+  NESTI_GROUP_BODY(name, args_type);                                                               \
+  NESTI_GROUP_TEAM(name, _by_warp, NEST_WARP, INT64_MAX, __VA_ARGS__)                              \
+  NESTI_GROUP_GPU_TEAMS(name, __VA_ARGS__)                                                         \
+  NESTI_TASK(name, nesti_groups_of_##name, NEST_THREAD, .spawns = 2) {                             \
+    nest_groups groups = args->groups;                                                             \
+    if (nesti_settle_groups(t, &groups)) {                                                         \
+      NESTI_SPAWN_GROUP_TEAMS(name, groups.count)                                                  \
+    }                                                                                              \
+  }                                                                                                \
+  NESTI_GROUP_BODY(name, args_type)
+
+/* The arguments that the user's part of a generated task sees. */
+#define NESTI_OWN_ARGS(task, ...)                                                                  \
+  __extension__({                                                                                  \
+    NESTI_VARIABLE(nesti_own_args_of_##task, nesti_own, __VA_ARGS__)                               \
+    nesti_own;                                                                                     \
+  })
+
+#define NESTI_SPAWN_GROUPS(t, task, over, ...)                                                     \
+  NEST_SPAWN(t, task, 1, .own = NESTI_OWN_ARGS(task, __VA_ARGS__), .groups = (over))
+#define NESTI_CALL_GROUPS(task, over, ...)                                                         \
+  NEST_CALL(task, 1, .own = NESTI_OWN_ARGS(task, __VA_ARGS__), .groups = (over))
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif

@@ -1,0 +1,85 @@
+/* The nest_type of an array, from the type of its pointer. */
+#ifndef NESTRT_DETAIL_OP_TYPES_H
+#define NESTRT_DETAIL_OP_TYPES_H
+
+#include <nestrt/column.h>
+
+/* What NESTI_TAG gives besides a nest_type. */
+enum {
+  NESTI_TAG_OF_NULL = 0,
+  NESTI_TAG_OF_OTHERS = -1
+};
+
+NESTI_STATIC_ASSERT(sizeof(long) == 8, "nestrt needs a 64-bit system");
+
+#define NESTI_EACH_NUMBER(apply)                                                                   \
+  apply(int, NEST_INT32) apply(unsigned, NEST_UINT32) apply(long, NEST_INT64)                      \
+      apply(unsigned long, NEST_UINT64) apply(long long, NEST_INT64)                               \
+          apply(unsigned long long, NEST_UINT64) apply(float, NEST_FLOAT32)                        \
+              apply(double, NEST_FLOAT64)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
+#ifdef __cplusplus
+
+#include <type_traits>
+
+template <typename Pointer>
+struct nesti_tag : std::integral_constant<int, std::is_pointer_v<Pointer> ? NESTI_TAG_OF_OTHERS
+                                                                          : NESTI_TAG_OF_NULL> {};
+#define NESTI_TAG_CASE(number, tag)                                                                \
+  template <>                                                                                      \
+  struct nesti_tag<number *> : std::integral_constant<int, tag> {};                                \
+  template <>                                                                                      \
+  struct nesti_tag<const number *> : std::integral_constant<int, tag> {};
+NESTI_EACH_NUMBER(NESTI_TAG_CASE)
+#define NESTI_TAG(pointer) (nesti_tag<std::decay_t<decltype(pointer)>>::value)
+
+#else
+
+/* A conditional has the type of its other branch only beside a null pointer constant. */
+#define NESTI_TAG_OF_VOID(pointer)                                                                 \
+  _Generic(1 ? _Generic((pointer), void * : (pointer), default : (void *)1) : (char *)1,           \
+           char * : NESTI_TAG_OF_NULL, default : NESTI_TAG_OF_OTHERS)
+#define NESTI_TAG_CASE(number, tag) number * : (int)tag, const number * : (int)tag,
+#define NESTI_TAG(pointer)                                                                         \
+  _Generic((pointer), NESTI_EACH_NUMBER(NESTI_TAG_CASE) default : NESTI_TAG_OF_VOID(pointer))
+
+#endif
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#define NESTI_WIDE_TAG(tag)                                                                        \
+  ((tag) == NEST_FLOAT32 ? (tag) + 1 : (tag) + ((tag) == NEST_INT32 || (tag) == NEST_UINT32))
+
+#define NESTI_TYPE_OF(array)                                                                       \
+  __extension__({                                                                                  \
+    NESTI_STATIC_ASSERT(NESTI_TAG(array) > 0,                                                      \
+                        "an operator's array holds 32- or 64-bit integers, floats or doubles");    \
+    (nest_type) NESTI_TAG(array);                                                                  \
+  })
+
+/* The type of `array`, which `other` must have too, unless it is NULL. */
+#define NESTI_COMMON_TYPE(array, other)                                                            \
+  __extension__({                                                                                  \
+    enum {                                                                                         \
+      nesti_first = NESTI_TAG(array),                                                              \
+      nesti_second = NESTI_TAG(other)                                                              \
+    };                                                                                             \
+    NESTI_STATIC_ASSERT(nesti_second == 0 || nesti_second == nesti_first,                          \
+                        "these arrays of an operator must have the same type");                    \
+    NESTI_TYPE_OF(array);                                                                          \
+  })
+
+/* The type of an array for sums of `in`. */
+#define NESTI_SUM_TYPE(in, sums)                                                                   \
+  __extension__({                                                                                  \
+    enum {                                                                                         \
+      nesti_first = NESTI_TAG(in),                                                                 \
+      nesti_second = NESTI_TAG(sums)                                                               \
+    };                                                                                             \
+    NESTI_STATIC_ASSERT(nesti_second == 0 || nesti_second == nesti_first ||                        \
+                            nesti_second == NESTI_WIDE_TAG((int)nesti_first),                      \
+                        "sums have the type of their input, or the 64-bit type of its kind");      \
+    (nest_type) nesti_second;                                                                      \
+  })
+
+#endif

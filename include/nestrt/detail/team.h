@@ -1,0 +1,152 @@
+/* What the macros of nestrt/team.h expand to. */
+#ifndef NESTRT_DETAIL_TEAM_H
+#define NESTRT_DETAIL_TEAM_H
+
+#include <nestrt/ops.h>
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types. */
+
+/* Declares a precompiled function with a body for each back end, nesti_cpu_NAME and
+ * nesti_cuda_NAME, and defines nesti_NAME to call the right one. */
+#ifdef __CUDACC__
+#define NESTI_DECLARE_CUDA_BODY(result, name, args_type)                                           \
+  extern "C" __device__ result nesti_cuda_##name(nest_task *t, const args_type *args);
+#else
+#define NESTI_DECLARE_CUDA_BODY(result, name, args_type)
+#endif
+
+#if NESTI_ON_DEVICE
+#define NESTI_BODY_HERE(name) nesti_cuda_##name
+#else
+#define NESTI_BODY_HERE(name) nesti_cpu_##name
+#endif
+
+#define NESTI_DECLARE_BODIES(result, name, args_type)                                              \
+  NESTI_DECLARE_CUDA_BODY(result, name, args_type)                                                 \
+  NESTI_EXTERN result nesti_cpu_##name(nest_task *t, const args_type *args);                       \
+  NESTI_INLINE result nesti_##name(nest_task *t, const args_type *args) {                          \
+    return NESTI_BODY_HERE(name)(t, args);                                                         \
+  }
+
+#define NESTI_DECLARE_TEAM_OP(name)                                                                \
+  NESTI_DECLARE_BODIES(int64_t, apply_##name, nest_##name##_args)                                  \
+  NESTI_INLINE int64_t NESTI_VERB(team_op, name)(nest_task * t, nest_##name##_args args) {         \
+    return nesti_apply_##name(t, &args);                                                           \
+  }
+NESTI_EACH_OP(NESTI_DECLARE_TEAM_OP)
+
+#define NESTI_TEAM_CASE(name) , nest_##name##_args : nesti_team_op_##name
+#define NESTI_TEAM_OP(t, operation) NESTI_CHOOSE(team_op, NESTI_TEAM_CASE, operation)(t, operation)
+
+/* ---- Reductions that return their result ---- */
+
+typedef struct nesti_values {
+  const void *in;
+  int64_t count;
+  nest_type type;
+  nest_reduction reduction;
+} nesti_values;
+
+/* A sum is a uint64_t or a double. The least or the greatest value is its own bits, extended with
+ * zeros, and has an index unless there were no values. */
+typedef struct nesti_reduced {
+  uint64_t bits;
+  int64_t index;
+} nesti_reduced;
+
+NESTI_DECLARE_BODIES(nesti_reduced, team_reduce, nesti_values)
+
+NESTI_INLINE nesti_reduced nesti_reduce_values(nest_task *t, const void *in, int64_t count,
+                                               nest_type type, nest_reduction reduction) {
+  const bool is_valid = count == 0 || (count > 0 && in) ||
+                        nesti_refuse(t, "a reduction's count is negative, or its array is NULL");
+  const nesti_values values = {in, is_valid ? count : 0, type, reduction};
+  return nesti_team_reduce(t, &values);
+}
+
+#define NESTI_TEAM_REDUCE(t, reduction, in, count)                                                 \
+  nesti_reduce_values(t, in, count, NESTI_TYPE_OF(in), reduction)
+
+#define NESTI_REDUCED_AS(type, reduced)                                                            \
+  __extension__({                                                                                  \
+    const uint64_t nesti_bits = (reduced).bits;                                                    \
+    type nesti_value;                                                                              \
+    __builtin_memcpy(&nesti_value, &nesti_bits, sizeof nesti_value);                               \
+    nesti_value;                                                                                   \
+  })
+
+#define NESTI_TEAM_BEST(t, reduction, in, count)                                                   \
+  NESTI_REDUCED_AS(__typeof__(+*(in)), NESTI_TEAM_REDUCE(t, reduction, in, count))
+
+/* The type in which a sum is taken, and that in which it is given. */
+#ifdef __cplusplus
+template <typename T>
+using nesti_wide = std::conditional_t<std::is_floating_point_v<T>, double,
+                                      std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
+template <typename T>
+using nesti_sum = std::conditional_t<std::is_floating_point_v<T>, T, nesti_wide<T>>;
+#define NESTI_WIDE_OF(in) nesti_wide<__typeof__(+*(in))>
+#define NESTI_SUM_OF(in) nesti_sum<__typeof__(+*(in))>
+#else
+#define NESTI_WIDE_OF(in) __typeof__(_Generic(+*(in), float : 0.0, default : (NESTI_SUM_OF(in))0))
+#define NESTI_SUM_OF(in) __typeof__(_Generic(+*(in), unsigned : 0UL, default : *(in) + 0L))
+#endif
+
+#define NESTI_TEAM_SUM(t, in, count)                                                               \
+  ((NESTI_SUM_OF(in))NESTI_REDUCED_AS(NESTI_WIDE_OF(in),                                           \
+                                      NESTI_TEAM_REDUCE(t, NEST_REDUCE_SUM, in, count)))
+
+/* ---- Where ---- */
+
+/* Gives each lane the place for its position if it `keeps` it, and adds all that are kept to
+ * `*total`. The team calls it together, outside its loop's scope. */
+NESTI_INLINE int64_t nesti_place_kept(const nest_task *t, bool keeps, int64_t *total) {
+  int64_t place = *total;
+#if NESTI_ON_DEVICE
+  if (nesti_device_together(t)) {
+    const uint32_t votes = __ballot_sync(NESTI_ALL_LANES, keeps);
+    place += __popc(votes & ((1U << t->device.lane % 32) - 1));
+    if (t->device.lanes == 32) {
+      *total += __popc(votes);
+      return place;
+    }
+    uint64_t *kept_by_warp = nesti_device_exchange();
+    if (t->device.lane % 32 == 0) {
+      kept_by_warp[t->device.lane / 32] = __popc(votes);
+    }
+    __syncthreads();
+    for (int warp = 0; warp < NESTI_BLOCK_WARPS; warp++) {
+      place += warp < t->device.lane / 32 ? (int64_t)kept_by_warp[warp] : 0;
+      *total += (int64_t)kept_by_warp[warp];
+    }
+    __syncthreads();
+    return place;
+  }
+#else
+  (void)t;
+#endif
+  *total += keeps;
+  return place;
+}
+
+#define NESTI_TEAM_WHERE(t, i, count, indices, condition)                                          \
+  __extension__({                                                                                  \
+    int64_t *const nesti_kept_##i = NESTI_INDICES(indices);                                        \
+    int64_t nesti_total_##i = 0;                                                                   \
+    NESTI_BRACKET(t, nesti_loop_##i, NESTI_TEAM_LOOP, count, 1, 1)                                 \
+    for (int64_t i = nesti_loop_##i.first; i - nesti_loop_##i.first < nesti_loop_##i.columns;      \
+         i += nesti_loop_##i.step) {                                                               \
+      const bool nesti_keeps = i < nesti_loop_##i.columns && (condition);                          \
+      (t)->scope = nesti_loop_##i.outer_scope;                                                     \
+      const int64_t nesti_at = nesti_place_kept(t, nesti_keeps, &nesti_total_##i);                 \
+      (t)->scope = NESTI_TEAM_LOOP;                                                                \
+      if (nesti_keeps) {                                                                           \
+        nesti_kept_##i[nesti_at] = i;                                                              \
+      }                                                                                            \
+    }                                                                                              \
+    nesti_total_##i;                                                                               \
+  })
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif

@@ -1,0 +1,118 @@
+/* All that a back end provides for the operators: sort, reduce, scan and select, each at team scope
+ * and spread over the machine. Everything else, groups included, is built on these.
+ *
+ * NESTI_DECLARE_BODIES(result, NAME, job) asks for `result nesti_cpu_NAME(t, job)` and for
+ * `extern "C" __device__ result nesti_cuda_NAME(t, job)`. Jobs have been checked, and their counts
+ * are settled. The same job gives the same bits on every run. elements.h says what values mean. */
+#ifndef NESTRT_OPS_PRIMITIVES_H
+#define NESTRT_OPS_PRIMITIVES_H
+
+#include "ops/elements.h"
+
+/* Begins the definition of the body, for whichever back end is being compiled, of such a function
+ * in a portable file. */
+#ifdef __CUDACC__
+#define NESTI_PORTABLE_BODY(result, name) extern "C" __device__ result nesti_cuda_##name
+#else
+#define NESTI_PORTABLE_BODY(result, name) result nesti_cpu_##name
+#endif
+
+enum {
+  /* Operations and groups with more values than this are spread. */
+  NESTI_MOST_FOR_BLOCK = NEST_ON_DEVICE ? 4096 : 32768
+};
+
+/* A stable sort by nesti_sort_key. */
+typedef struct nesti_sort_job {
+  const void *in;
+  void *out;        /* NULL, `in`, or another array. It gets the values' own bits. */
+  int64_t *indices; /* NULL, or gets first_index + where each result was. Not both are NULL. */
+  int64_t count;
+  int64_t first_index;
+  /* From 1 to `count`: only this many results need be written. The outputs have room for all. If
+   * it is below `count`, then `out` is NULL. */
+  int64_t needed;
+  nest_type type;
+  bool descending;
+} nesti_sort_job;
+
+typedef struct nesti_reduce_job {
+  nesti_values values;
+  void *out;      /* NULL, or gets one result through nesti_store_result. */
+  int64_t *index; /* NULL, or gets first_index + where the first least or greatest value is. */
+  int64_t first_index;
+  nest_type out_type;
+} nesti_reduce_job;
+
+typedef struct nesti_scan_job {
+  nesti_values values;
+  void *out; /* May be the input. It gets results through nesti_store_result. */
+  /* The partial result of what came before: nesti_no_partial, if the job is spread. */
+  uint64_t start;
+  nest_type out_type;
+  bool exclusive;
+} nesti_scan_job;
+
+/* Each output may be NULL, and has room only for what is kept. */
+typedef struct nesti_select_job {
+  const uint8_t *mask;
+  const void *in; /* With `type`, only for `out`. */
+  void *out;
+  int64_t *indices;   /* Gets first_index + the positions. */
+  int64_t *out_count; /* Written only if the job is spread. */
+  int64_t count;
+  int64_t first_index;
+  nest_type type;
+} nesti_select_job;
+
+/* ---- Team scope ----
+ *
+ * The caller is a thread, a warp or a block; a lane works alone unless nesti_device_together(t).
+ * Each function begins and ends with a meeting of the team, and gives every lane the same result.
+ * Arrays may lie in any memory, and counts may be 0 or huge. Only the sort takes scratch. */
+
+/* False if there was no scratch. Its count is at least 1. */
+NESTI_DECLARE_BODIES(bool, team_sort, nesti_sort_job)
+/* Returns the partial result of `start` and all the values. */
+NESTI_DECLARE_BODIES(uint64_t, team_scan, nesti_scan_job)
+/* Returns how many are kept. */
+NESTI_DECLARE_BODIES(int64_t, team_select, nesti_select_job)
+/* The fourth, team_reduce, is declared in nestrt/detail/team.h. */
+
+/* ---- Spread ----
+ *
+ * Any team calls these, outside team loops, with a count of at least 1. They spawn the work, with
+ * at most NESTI_SPREAD_SPAWNS spawns, and may take scratch and begin stages. They do not read the
+ * arrays, which an earlier stage may have yet to write. False if there was no scratch. */
+
+enum {
+  NESTI_SPREAD_SPAWNS = 8
+};
+
+NESTI_DECLARE_BODIES(bool, spread_sort, nesti_sort_job)
+NESTI_DECLARE_BODIES(bool, spread_reduce, nesti_reduce_job)
+NESTI_DECLARE_BODIES(bool, spread_scan, nesti_scan_job)
+NESTI_DECLARE_BODIES(bool, spread_select, nesti_select_job)
+
+/* Portable ways to spread, by fixed tiles in a fixed order, over the team-scope functions. They are
+ * in tiled.c, and a back end's own may call them. */
+NESTI_DECLARE_BODIES(bool, tiled_reduce, nesti_reduce_job)
+NESTI_DECLARE_BODIES(bool, tiled_scan, nesti_scan_job)
+NESTI_DECLARE_BODIES(bool, tiled_select, nesti_select_job)
+
+/* ---- Scratch: bounds for either back end, descendants included ---- */
+
+NESTI_INLINE int64_t nesti_team_sort_bytes(int64_t count) {
+  return count <= NESTI_MOST_FOR_THREAD ? 0 : 32 * count + 256;
+}
+
+NESTI_INLINE int64_t nesti_spread_sort_bytes(nest_type type, int64_t count) {
+  return (2 * nesti_element_bytes(type) + 18) * count + (1 << 20);
+}
+
+/* For each of the other three. */
+NESTI_INLINE int64_t nesti_spread_pass_bytes(int64_t count) {
+  return count / 8 + (1 << 16);
+}
+
+#endif
