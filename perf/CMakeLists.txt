@@ -1,0 +1,2 @@
+# The benchmarks' native helpers. A family names the targets that it needs, and only those are built.
+add_subdirectory(families/rank)

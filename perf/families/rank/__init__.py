@@ -1,0 +1,65 @@
+"""Ranking within groups: 10M rows in memory, to row numbers."""
+
+import ctypes
+
+import numpy as np
+
+from families.rank.by_hand import numba_rank
+from families.rank.checks import Checker
+from families.rank.ours import Ranking, make_query
+from families.rank.peers import duckdb_peer, numpy_peer, polars_peer
+from families.rank.tables import FULL_ROWS, Table, make_table
+from harness import Contender, Result, Settings, race, require
+from harness.library import shared_runtime
+
+MAIN_SHAPES = ("q8", "book", "zipf", "tiny", "full")
+VARIANTS = ("sparse", "rising", "clustered", "text", "nulls", "twokeys")
+NAMES = [
+    *(f"rank/{shape}" for shape in (*MAIN_SHAPES, "one")),
+    *(f"rank/{shape}+{variant}" for variant in VARIANTS for shape in MAIN_SHAPES),
+    "rank/q8+longtext",
+]
+TARGETS = ["perf_read_once"]
+
+QUICK_ROWS = 200_000
+ONE_SMALL_KEY = ("", "rising", "clustered")
+READ_ONCE = "read once"
+
+
+def read_once(table: Table, settings: Settings) -> Contender:
+    buffers = [buffer for name in table.arrow.column_names for buffer in table.array(name).buffers()]
+    words = [np.frombuffer(buffer, np.uint64, buffer.size // 8) for buffer in buffers if buffer]
+    addresses = (ctypes.c_void_p * len(words))(*(array.ctypes.data for array in words))
+    lengths = (ctypes.c_int64 * len(words))(*map(len, words))
+    function = ctypes.CDLL(str(settings.library("perf_read_once"))).read_once
+    function.restype = ctypes.c_uint64
+    expected = sum(int(array.sum()) for array in words) % 2**64
+    return Contender(
+        READ_ONCE,
+        lambda: function(addresses, lengths, ctypes.c_int64(len(words))),
+        lambda total: require(total == expected, "its sum is wrong"),
+    )
+
+
+def numba_by_hand(table: Table, checker: Checker) -> Contender:
+    groups = int(table.groups.max()) + 1
+    numba_rank(table, groups, rows=100)  # Compiles.
+    return Contender("Numba by hand", lambda: numba_rank(table, groups), checker.check_rows)
+
+
+def run(name: str, settings: Settings) -> Result:
+    shape, _, variant = name.removeprefix("rank/").partition("+")
+    table = make_table(shape, variant, QUICK_ROWS if settings.quick else FULL_ROWS)
+    checker = Checker(table)
+    runtime = shared_runtime(settings)
+    query = make_query(table)
+    ours = Contender("nestrt", lambda: Ranking(runtime, query), checker.check_ranking)
+    peers = [duckdb_peer(table, checker.check_rows), polars_peer(table, checker.check_rows)]
+    beside = [read_once(table, settings)]
+    if variant in (*ONE_SMALL_KEY, "twokeys"):
+        peers.append(numpy_peer(table, checker.check_rows))
+    if variant in ONE_SMALL_KEY:
+        beside.append(numba_by_hand(table, checker))
+    result = race(name, settings, ours, peers, beside)
+    result.notes["ours / read once"] = result.ours / result.others[READ_ONCE]
+    return result

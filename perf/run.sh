@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Runs benchmarks beside their peers, after installing and building what they need.
+# Usage: perf/run.sh [--quick] [--json FILE] [--list] [NAME...]
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+environment=$root/build/perf-venv
+requirements=$root/perf/requirements.txt
+
+"$root/.ci/install.sh" build perf
+
+if ! cmp -s "$requirements" "$environment/requirements.txt"; then
+  echo "Installing the peers' current releases in $environment." >&2
+  python3 -m venv "$environment"
+  "$environment/bin/pip" install --quiet --disable-pip-version-check --upgrade \
+    --requirement "$requirements" >&2
+  cp "$requirements" "$environment/requirements.txt"
+fi
+
+PYTHONPATH=$root/perf exec "$environment/bin/python" -m harness "$@"
