@@ -1,0 +1,326 @@
+/* Allocating and freeing, from the host. */
+#include "api/api.h"
+
+enum {
+  PITCH_ALIGNMENT = 512,
+  POOL_ATTRIBUTES = cudaMemPoolAttrUsedMemHigh + 1
+};
+
+/* A pool only keeps accounts: each block has addresses of its own, so that a stale use is caught.
+ */
+typedef struct Pool {
+  int device;
+  u64 attributes[POOL_ATTRIBUTES];
+} Pool;
+
+static Pool default_pools[MAX_DEVICES];
+static Pool *current_pools[MAX_DEVICES];
+
+static u64 free_bytes(int device) {
+  return (settings.memory_mib << 20) - devices[device].allocated;
+}
+
+static void account(const Allocation *allocation, u64 change) {
+  devices[allocation->device].allocated += host_can_touch(allocation) ? 0 : change;
+  if (allocation->pool) {
+    u64 *attributes = allocation->pool->attributes;
+    u64 used = attributes[cudaMemPoolAttrReservedMemCurrent] =
+        attributes[cudaMemPoolAttrUsedMemCurrent] += change;
+    attributes[cudaMemPoolAttrReservedMemHigh] =
+        larger(attributes[cudaMemPoolAttrReservedMemHigh], used);
+    attributes[cudaMemPoolAttrUsedMemHigh] = larger(attributes[cudaMemPoolAttrUsedMemHigh], used);
+  }
+}
+
+static cudaError_t allocate(void **pointer, size_t size, Origin origin, Pool *pool) {
+  if (!pointer) {
+    return cudaErrorInvalidValue;
+  }
+  *pointer = NULL;
+  if (size == 0) {
+    return cudaSuccess;
+  }
+  int device = pool ? pool->device : current_device;
+  bool fits = !allocation_must_fail() && (origin >= MANAGED_MEMORY || size <= free_bytes(device));
+  Allocation *allocation = fits ? allocation_new(origin, size, device) : NULL;
+  if (!allocation) {
+    return cudaErrorMemoryAllocation;
+  }
+  allocation->pool = pool;
+  account(allocation, size);
+  *pointer = (void *)allocation->address;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void **devPtr, size_t size) {
+  return API(allocate(devPtr, size, DEVICE_MEMORY, NULL));
+}
+cudaError_t cudaMallocHost(void **ptr, size_t size) {
+  return API(allocate(ptr, size, PINNED_MEMORY, NULL));
+}
+
+cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned flags) {
+  const unsigned known = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
+  return API(flags & ~known ? cudaErrorInvalidValue : allocate(pHost, size, PINNED_MEMORY, NULL));
+}
+
+cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned flags) {
+  return API(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost
+                 ? allocate(devPtr, size, MANAGED_MEMORY, NULL)
+                 : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height) {
+  return API(GIVE(pitch, round_up(width, PITCH_ALIGNMENT))
+                 ? cudaErrorInvalidValue
+                 : allocate(devPtr, *pitch * height, DEVICE_MEMORY, NULL));
+}
+
+enum {
+  CUDA_FREE_ORIGINS = 1 << DEVICE_MEMORY | 1 << STREAM_ORDERED_MEMORY | 1 << MANAGED_MEMORY
+};
+
+static Allocation *block_at(const void *pointer, unsigned origins) {
+  Allocation *allocation = allocation_at((u64)pointer);
+  return allocation && allocation->address == (u64)pointer && origins >> allocation->origin & 1
+             ? allocation
+             : NULL;
+}
+
+static cudaError_t release_now(const void *pointer, unsigned origins) {
+  Allocation *allocation = block_at(pointer, origins);
+  if (!allocation) {
+    return cudaErrorInvalidValue;
+  }
+  account(allocation, -allocation->memory.size);
+  allocation_free(allocation);
+  return cudaSuccess;
+}
+
+/* Freeing waits for the device, except for stream-ordered memory. */
+static cudaError_t release(const void *pointer, unsigned origins) {
+  const Allocation *allocation = block_at(pointer, origins);
+  if (allocation && !allocation->pool) {
+    device_wait_if_busy(allocation->device);
+  }
+  return pointer ? release_now(pointer, origins) : cudaSuccess;
+}
+
+cudaError_t cudaFree(void *devPtr) {
+  return API(release(devPtr, CUDA_FREE_ORIGINS));
+}
+cudaError_t cudaFreeHost(void *ptr) {
+  return API(release(ptr, 1 << PINNED_MEMORY));
+}
+
+static cudaError_t host_register(void *pointer, size_t size) {
+  if (!pointer || size == 0 || is_device_address((u64)pointer)) {
+    return cudaErrorInvalidValue;
+  }
+  if (allocation_at((u64)pointer) || allocation_at((u64)pointer + size - 1)) {
+    return cudaErrorHostMemoryAlreadyRegistered;
+  }
+  if (allocation_must_fail()) {
+    return cudaErrorMemoryAllocation;
+  }
+  allocation_register(pointer, size, current_device);
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags) {
+  return API(flags >= 2 * cudaHostRegisterReadOnly ? cudaErrorInvalidValue
+                                                   : host_register(ptr, size));
+}
+cudaError_t cudaHostUnregister(void *ptr) {
+  return API(block_at(ptr, 1 << REGISTERED_MEMORY) ? release(ptr, 1 << REGISTERED_MEMORY)
+                                                   : cudaErrorHostMemoryNotRegistered);
+}
+
+static bool has_origin(const void *pointer, Origin first, Origin last) {
+  const Allocation *allocation = allocation_at((u64)pointer);
+  return allocation && allocation->origin >= first && allocation->origin <= last;
+}
+
+cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned flags) {
+  return API(!flags && has_origin(pHost, PINNED_MEMORY, REGISTERED_MEMORY) ? GIVE(pDevice, pHost)
+                                                                           : cudaErrorInvalidValue);
+}
+
+static cudaError_t describe_pointer(struct cudaPointerAttributes *attributes, void *pointer) {
+  const Allocation *allocation = allocation_at((u64)pointer);
+  if (!allocation) {
+    return GIVE(attributes, (struct cudaPointerAttributes){.type = cudaMemoryTypeUnregistered,
+                                                           .device = cudaInvalidDeviceId,
+                                                           .hostPointer = pointer});
+  }
+  enum cudaMemoryType type =
+      allocation->origin == MANAGED_MEMORY ? cudaMemoryTypeManaged : cudaMemoryTypeHost;
+  bool on_host = host_can_touch(allocation);
+  return GIVE(attributes,
+              (struct cudaPointerAttributes){.type = on_host ? type : cudaMemoryTypeDevice,
+                                             .device = allocation->device,
+                                             .devicePointer = pointer,
+                                             .hostPointer = on_host ? pointer : NULL});
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr) {
+  return API(describe_pointer(attributes, (void *)ptr));
+}
+
+static cudaError_t memory_info(size_t *available, size_t *total) {
+  (void)GIVE(available, free_bytes(current_device));
+  (void)GIVE(total, settings.memory_mib << 20);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
+  return API(memory_info(free, total));
+}
+
+/* Managed memory never moves, so advice about it is only checked. */
+static cudaError_t check_advice(const void *pointer, size_t count,
+                                struct cudaMemLocation location) {
+  if (location.type == cudaMemLocationTypeDevice && !is_device(location.id)) {
+    return cudaErrorInvalidDevice;
+  }
+  return has_origin(pointer, MANAGED_MEMORY, MANAGED_MEMORY) &&
+                 allocation_holding((u64)pointer, count)
+             ? cudaSuccess
+             : cudaErrorInvalidValue;
+}
+
+static cudaError_t prefetch(const void *pointer, size_t count, struct cudaMemLocation location,
+                            cudaStream_t handle) {
+  Stream *stream = NULL;
+  cudaError_t error = stream_find(handle, &stream);
+  return error ? error : check_advice(pointer, count, location);
+}
+
+cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
+                          struct cudaMemLocation location) {
+  return API(advice > cudaMemAdviseUnsetAccessedBy ? cudaErrorInvalidValue
+                                                   : check_advice(devPtr, count, location));
+}
+
+STREAM_API(cudaMemPrefetchAsync,
+           (const void *pointer, size_t count, struct cudaMemLocation location, unsigned flags,
+            cudaStream_t stream),
+           flags ? cudaErrorInvalidValue : prefetch(pointer, count, location, stream))
+
+static Pool *default_pool(int device) {
+  default_pools[device].device = device;
+  return &default_pools[device];
+}
+
+static Pool *current_pool(int device) {
+  return current_pools[device] ? current_pools[device] : default_pool(device);
+}
+
+static cudaError_t allocate_in_stream(void **pointer, size_t size, Pool *pool,
+                                      cudaStream_t handle) {
+  Stream *stream = NULL;
+  cudaError_t error = stream_find(handle, &stream);
+  return error ? error
+               : allocate(pointer, size, STREAM_ORDERED_MEMORY,
+                          pool ? pool : current_pool(stream->device));
+}
+
+static void free_when_reached(Work *work) {
+  if (release_now(work->argument, CUDA_FREE_ORIGINS)) {
+    FINDING("bad free", "%p was freed twice", work->argument);
+  }
+}
+
+static cudaError_t free_in_stream(void *pointer, cudaStream_t handle) {
+  Stream *stream = NULL;
+  cudaError_t error = stream_find(handle, &stream);
+  if (error || !pointer) {
+    return error;
+  }
+  if (!block_at(pointer, CUDA_FREE_ORIGINS)) {
+    return cudaErrorInvalidValue;
+  }
+  Work *work = work_new(MARKER_WORK, stream->device);
+  work->action = free_when_reached;
+  work->argument = pointer;
+  stream_enqueue(stream, work);
+  return cudaSuccess;
+}
+
+STREAM_API(cudaMallocAsync, (void **pointer, size_t size, cudaStream_t stream),
+           allocate_in_stream(pointer, size, NULL, stream))
+STREAM_API(cudaMallocFromPoolAsync,
+           (void **pointer, size_t size, cudaMemPool_t pool, cudaStream_t stream),
+           pool ? allocate_in_stream(pointer, size, (Pool *)pool, stream) : cudaErrorInvalidValue)
+STREAM_API(cudaFreeAsync, (void *pointer, cudaStream_t stream), free_in_stream(pointer, stream))
+
+static cudaError_t create_pool(cudaMemPool_t *handle, const struct cudaMemPoolProps *properties) {
+  static VECTOR(Pool *) pools; /* never freed: blocks may outlive their pool */
+  if (!handle || !properties || properties->allocType != cudaMemAllocationTypePinned ||
+      properties->location.type != cudaMemLocationTypeDevice ||
+      !is_device(properties->location.id)) {
+    return cudaErrorInvalidValue;
+  }
+  Pool *pool = zeroed(sizeof *pool);
+  pool->device = properties->location.id;
+  PUSH(pools, pool);
+  return GIVE(handle, (cudaMemPool_t)pool);
+}
+
+static cudaError_t destroy_pool(const Pool *pool) {
+  if (!pool || pool == &default_pools[pool->device]) {
+    return cudaErrorInvalidValue;
+  }
+  if (current_pools[pool->device] == pool) {
+    current_pools[pool->device] = NULL;
+  }
+  return cudaSuccess;
+}
+
+static cudaError_t pool_attribute(Pool *pool, enum cudaMemPoolAttr attribute, void *value,
+                                  bool sets) {
+  if (!pool || !value || (unsigned)attribute >= POOL_ATTRIBUTES) {
+    return cudaErrorInvalidValue;
+  }
+  u64 *kept = &pool->attributes[attribute];
+  memcpy(sets ? kept : value, sets ? value : kept,
+         attribute < cudaMemPoolAttrReleaseThreshold ? sizeof(int) : sizeof(u64));
+  return cudaSuccess;
+}
+
+static cudaError_t set_pool(int device, Pool *pool) {
+  if (!pool || pool->device != device) {
+    return cudaErrorInvalidValue;
+  }
+  current_pools[device] = pool;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps) {
+  return API(create_pool(memPool, poolProps));
+}
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool) {
+  return API(destroy_pool((Pool *)memPool));
+}
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value) {
+  return API(pool_attribute((Pool *)memPool, attr, value, true));
+}
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value) {
+  return API(pool_attribute((Pool *)memPool, attr, value, false));
+}
+cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool) {
+  return API(set_pool(device, (Pool *)memPool));
+}
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device) {
+  return API(is_device(device) ? GIVE(memPool, (cudaMemPool_t)current_pool(device))
+                               : cudaErrorInvalidDevice);
+}
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device) {
+  return API(is_device(device) ? GIVE(memPool, (cudaMemPool_t)default_pool(device))
+                               : cudaErrorInvalidDevice);
+}
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep) {
+  (void)minBytesToKeep; /* a pool holds nothing in reserve */
+  return API(memPool ? cudaSuccess : cudaErrorInvalidValue);
+}

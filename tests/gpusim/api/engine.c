@@ -1,0 +1,218 @@
+/* Threads: who holds the lock, who drives the devices, and who runs the program's callbacks. */
+#include "api/api.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum {
+  TICK_MICROSECONDS = 5000,
+  STALL_MICROSECONDS = 100,
+  STEPS_PER_POLL = 256
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int contenders;
+static atomic_bool is_driven;
+static atomic_ulong unfinished; /* work that the host has submitted */
+static atomic_ulong drives;
+static bool has_threads;
+
+/* Sleepers wait outside the lock, so that they come back as contenders and cannot be starved. */
+static pthread_mutex_t news_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t news_arrived = PTHREAD_COND_INITIALIZER;
+static u64 news;
+
+static Works callbacks;
+static sem_t callbacks_ready;
+static _Thread_local bool in_callback;
+
+static void after_fork(void) {
+  pthread_mutex_init(&news_lock, NULL);
+  pthread_cond_init(&news_arrived, NULL);
+  contenders = 0;
+  is_driven = has_threads = false;
+  engine_unlock();
+}
+
+static void initialise(void) {
+  ledger_open();
+  for (int i = 0; i < MAX_DEVICES; i++) {
+    device_reset(&devices[i]);
+  }
+  clock_finish(&host_clock, (WarpRange){0, 1});
+  pthread_atfork(engine_lock, engine_unlock, after_fork);
+}
+
+void engine_lock(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, initialise);
+  contenders++;
+  pthread_mutex_lock(&lock);
+  contenders--;
+}
+
+void engine_unlock(void) {
+  pthread_mutex_unlock(&lock);
+}
+bool engine_is_idle(void) {
+  return unfinished == 0;
+}
+bool engine_in_callback(void) {
+  return in_callback;
+}
+
+static void announce(void) {
+  pthread_mutex_lock(&news_lock);
+  news++;
+  pthread_cond_broadcast(&news_arrived);
+  pthread_mutex_unlock(&news_lock);
+}
+
+static void sleep_until_news(void) {
+  pthread_mutex_lock(&news_lock);
+  engine_unlock();
+  for (u64 seen = news; seen == news;) {
+    pthread_cond_wait(&news_arrived, &news_lock);
+  }
+  pthread_mutex_unlock(&news_lock);
+  engine_lock();
+}
+
+void host_notify_done(void) {
+  unfinished--;
+  announce();
+}
+
+/* Runs the devices until `goal` is done, nothing can run, or the steps are used up. */
+static bool drive(const Work *goal, u64 steps) {
+  is_driven = true;
+  drives++;
+  Step step = STEP_BUSY;
+  for (; steps > 0 && !(goal && goal->done) && step != STEP_IDLE; steps--) {
+    step = scheduler_step();
+    if (step == STEP_STALLED || (step == STEP_BUSY && contenders > 0)) {
+      engine_unlock();
+      if (step == STEP_STALLED) {
+        usleep(STALL_MICROSECONDS);
+      }
+      for (int tries = 0; contenders > 0 && tries < 100; tries++) {
+        sched_yield();
+      }
+      engine_lock();
+    }
+  }
+  is_driven = false;
+  announce();
+  return step != STEP_IDLE;
+}
+
+/* Work that nobody has asked about for a whole tick runs anyway. */
+static void *run_neglected_work(void *unused) {
+  for (;;) {
+    bool had_work = unfinished > 0;
+    u64 earlier_drives = drives;
+    usleep(TICK_MICROSECONDS);
+    if (had_work && !is_driven && drives == earlier_drives) {
+      engine_lock();
+      if (!is_driven) {
+        drive(NULL, UINT64_MAX);
+      }
+      engine_unlock();
+    }
+  }
+  return unused;
+}
+
+static void *run_callbacks(void *unused) {
+  in_callback = true;
+  for (;;) {
+    while (sem_wait(&callbacks_ready) != 0) {
+    }
+    engine_lock();
+    Work *work = callbacks.items[0];
+    memmove(callbacks.items, callbacks.items + 1, --callbacks.count * sizeof(Work *));
+    clock_join(&host_clock, work->clock);
+    engine_unlock();
+    work->action(work);
+    engine_lock();
+    work_ran(work);
+    engine_unlock();
+  }
+  return unused;
+}
+
+void host_work_ready(Work *work) {
+  PUSH(callbacks, work);
+  sem_post(&callbacks_ready);
+}
+
+static void start_threads(void) {
+  sem_init(&callbacks_ready, 0, (unsigned)callbacks.count);
+  sigset_t blocked, old;
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGSEGV);
+  pthread_sigmask(SIG_SETMASK, &blocked, &old);
+  void *(*const bodies[])(void *) = {run_neglected_work, run_callbacks};
+  for (size_t i = 0; i < COUNT_OF(bodies); i++) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, bodies[i], NULL) != 0) {
+      FINDING("out of memory", "the simulator could not start a thread");
+    }
+    pthread_detach(thread);
+  }
+  pthread_sigmask(SIG_SETMASK, &old, NULL);
+  has_threads = true;
+}
+
+void engine_submit(Work *work) {
+  if (!has_threads) {
+    start_threads();
+  }
+  clock_join(&work->clock, host_clock);
+  unfinished++;
+  work_submit(work);
+  announce();
+}
+
+/* Gives up a reference to work that the host has asked about. */
+static cudaError_t conclude(Work *work) {
+  cudaError_t error = cudaErrorNotReady;
+  if (work->done) {
+    clock_join(&host_clock, work->clock);
+    error = devices[work->device].error;
+  }
+  work_set(&work, NULL);
+  return error;
+}
+
+cudaError_t engine_wait(Work *work) {
+  if (!work) {
+    return cudaSuccess;
+  }
+  work->references++;
+  while (!work->done) {
+    if ((is_driven || !drive(work, UINT64_MAX)) && !work->done) {
+      sleep_until_news();
+    }
+  }
+  return conclude(work);
+}
+
+/* Answers first and works afterwards, so that the first query never finds deferred work done. */
+cudaError_t engine_poll(Work *work) {
+  if (!work) {
+    return cudaSuccess;
+  }
+  work->references++;
+  if (work->done) {
+    return conclude(work);
+  }
+  if (!is_driven) {
+    drive(work, STEPS_PER_POLL);
+  }
+  work_set(&work, NULL);
+  return cudaErrorNotReady;
+}

@@ -1,0 +1,167 @@
+/* What nvcc's generated code registers. A module is loaded, on each device, at its first use. */
+#include "api/api.h"
+
+typedef struct Managed {
+  void **pointer;
+  const char *name;
+} Managed;
+
+typedef struct Module {
+  const void *wrapper; /* NULL once it is unregistered */
+  Image *images[MAX_DEVICES];
+  VECTOR(Managed) managed;
+} Module;
+
+typedef struct Entity {
+  Module *module;
+  const char *name;
+} Entity;
+
+static VECTOR(Module *) modules;
+static Map entities; /* by host address */
+
+EXPORT void **__cudaRegisterFatBinary(void *wrapper);
+EXPORT void __cudaRegisterFatBinaryEnd(void **handle);
+EXPORT void __cudaUnregisterFatBinary(void **handle);
+EXPORT char __cudaInitModule(void **handle);
+/* The generated code passes more arguments to these three, which are of no use here. */
+EXPORT void __cudaRegisterFunction(void **handle, const void *host, const char *unused,
+                                   const char *name);
+EXPORT void __cudaRegisterVar(void **handle, const void *host, const char *unused,
+                              const char *name);
+EXPORT void __cudaRegisterManagedVar(void **handle, void **pointer, const char *unused,
+                                     const char *name);
+
+void **__cudaRegisterFatBinary(void *wrapper) {
+  engine_lock();
+  Module *module = zeroed(sizeof *module);
+  module->wrapper = wrapper;
+  PUSH(modules, module);
+  engine_unlock();
+  return (void **)module;
+}
+
+void __cudaRegisterFatBinaryEnd(void **handle) {
+  engine_lock();
+  device_architecture =
+      (int)larger((u64)device_architecture, (u64)fatbin_read(((Module *)handle)->wrapper, NULL));
+  engine_unlock();
+}
+
+static void unload(Module *module, int device) {
+  if (module->images[device]) {
+    image_unload(module->images[device]);
+  }
+  module->images[device] = NULL;
+}
+
+void __cudaUnregisterFatBinary(void **handle) {
+  engine_lock();
+  Module *module = (Module *)handle;
+  module->wrapper = NULL;
+  for (int device = 0; device < MAX_DEVICES && engine_is_idle(); device++) {
+    unload(module, device);
+  }
+  engine_unlock();
+}
+
+void modules_reset(int device) {
+  for (size_t i = 0; i < modules.count; i++) {
+    if (modules.items[i]->managed.count == 0) {
+      unload(modules.items[i], device); /* the host keeps pointers to those */
+    }
+  }
+}
+
+static void add_entity(Module *module, const void *host, const char *name) {
+  Entity *entity = (Entity *)map_get(&entities, NO_TEXT, (u64)host);
+  entity = entity ? entity : zeroed(sizeof *entity);
+  if (!entity->module || !entity->module->wrapper) {
+    *entity = (Entity){module, name};
+  }
+  map_put(&entities, NO_TEXT, (u64)host, (uintptr_t)entity);
+}
+
+void __cudaRegisterFunction(void **handle, const void *host, const char *unused, const char *name) {
+  (void)unused;
+  engine_lock();
+  add_entity((Module *)handle, host, name);
+  engine_unlock();
+}
+
+void __cudaRegisterVar(void **handle, const void *host, const char *unused, const char *name) {
+  __cudaRegisterFunction(handle, host, unused, name);
+}
+
+void __cudaRegisterManagedVar(void **handle, void **pointer, const char *unused, const char *name) {
+  __cudaRegisterFunction(handle, pointer, unused, name);
+  PUSH(((Module *)handle)->managed, (Managed){pointer, name});
+}
+
+static Symbol *symbol_in(Module *module, const char *name) {
+  Image **image = &module->images[current_device];
+  *image = *image ? *image : image_load(module->wrapper, current_device);
+  Symbol *symbol = image_find(*image, name);
+  if (!symbol) {
+    FINDING("no PTX",
+            "the program holds none for %s: compile with -arch=sm_XX (CMake: CUDA_ARCHITECTURES "
+            "XX, not XX-real)",
+            demangle(name));
+  }
+  return symbol;
+}
+
+char __cudaInitModule(void **handle) {
+  engine_lock();
+  Module *module = (Module *)handle;
+  for (size_t i = 0; i < module->managed.count; i++) {
+    Managed managed = module->managed.items[i];
+    *managed.pointer = (void *)symbol_address(symbol_in(module, managed.name));
+    add_entity(module, *managed.pointer, managed.name);
+  }
+  engine_unlock();
+  return 1;
+}
+
+static cudaError_t find(const void *host, bool is_kernel, Symbol **symbol) {
+  const Entity *entity = (const Entity *)map_get(&entities, NO_TEXT, (u64)host);
+  *symbol = entity && entity->module->wrapper ? symbol_in(entity->module, entity->name) : NULL;
+  if (!*symbol || is_kernel != ((*symbol)->function != NULL)) {
+    return is_kernel ? cudaErrorInvalidDeviceFunction : cudaErrorInvalidSymbol;
+  }
+  return settings.mps && (*symbol)->unit->image->launches_from_device ? cudaErrorCdpNotSupported
+                                                                      : cudaSuccess;
+}
+
+cudaError_t kernel_find(const void *host_function, Function **kernel) {
+  Symbol *symbol = NULL;
+  cudaError_t error = find(host_function, true, &symbol);
+  *kernel = error ? NULL : symbol->function;
+  return error;
+}
+
+cudaError_t variable_find(const void *host_variable, u64 offset, u64 bytes, Symbol **symbol) {
+  cudaError_t error = find(host_variable, false, symbol);
+  if (error) {
+    return error;
+  }
+  symbol_address(*symbol);
+  return offset > (*symbol)->size || bytes > (*symbol)->size - offset ? cudaErrorInvalidValue
+                                                                      : cudaSuccess;
+}
+
+static cudaError_t describe_variable(const void *host_variable, void **address, size_t *size) {
+  Symbol *symbol = NULL;
+  cudaError_t error = variable_find(host_variable, 0, 0, &symbol);
+  if (error) {
+    return error;
+  }
+  return address ? GIVE(address, (void *)symbol->address) : GIVE(size, symbol->size);
+}
+
+cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol) {
+  return API(describe_variable(symbol, devPtr, NULL));
+}
+cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol) {
+  return API(describe_variable(symbol, NULL, size));
+}

@@ -1,0 +1,397 @@
+/* Streams, events and callbacks. */
+#include "api/api.h"
+
+enum {
+  HIGHEST_PRIORITY = -5
+};
+
+typedef struct CUevent_st {
+  Work *marker;
+  int device;
+  unsigned flags;
+} Event;
+
+static VECTOR(
+    Stream *) streams; /* a destroyed one stays until the host knows that its work is done */
+static VECTOR(Event *) events;
+static Stream *legacy_streams[MAX_DEVICES];
+static _Thread_local Stream *thread_streams[MAX_DEVICES];
+
+static Stream *stream_new(unsigned flags, int priority) {
+  Stream *stream = zeroed(sizeof *stream);
+  *stream = (Stream){.device = current_device, .flags = flags, .priority = priority};
+  PUSH(streams, stream);
+  return stream;
+}
+
+static Stream *stream_of(cudaStream_t handle) {
+  if (!handle || handle == cudaStreamLegacy || handle == cudaStreamPerThread) {
+    Stream **own =
+        &(handle == cudaStreamPerThread ? thread_streams : legacy_streams)[current_device];
+    return *own = *own ? *own : stream_new(cudaStreamDefault, 0);
+  }
+  for (size_t i = 0; i < streams.count; i++) {
+    if (streams.items[i] == handle && !handle->destroyed) {
+      return handle;
+    }
+  }
+  return NULL;
+}
+
+/* The legacy stream and the blocking streams of its device wait for each other. */
+static bool blocks(const Stream *stream, const Stream *other) {
+  const Stream *legacy = legacy_streams[stream->device];
+  return stream->device == other->device && (stream == legacy || other == legacy) &&
+         !((stream->flags | other->flags) & cudaStreamNonBlocking);
+}
+
+static bool depends_on_capture(const Stream *stream) {
+  for (size_t i = 0; i < streams.count; i++) {
+    if (streams.items[i]->capture && blocks(stream, streams.items[i])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+cudaError_t stream_find(cudaStream_t handle, Stream **stream) {
+  *stream = stream_of(handle);
+  if (!*stream) {
+    return cudaErrorInvalidResourceHandle;
+  }
+  if ((*stream)->capture) { /* graphs are not simulated */
+    (*stream)->capture = cudaStreamCaptureStatusInvalidated;
+    return cudaErrorStreamCaptureUnsupported;
+  }
+  return depends_on_capture(*stream) ? cudaErrorStreamCaptureImplicit : cudaSuccess;
+}
+
+void stream_enqueue(Stream *stream, Work *work) {
+  for (size_t i = 0; i < streams.count; i++) {
+    if (streams.items[i] == stream || blocks(stream, streams.items[i])) {
+      work_after(work, streams.items[i]->last);
+    }
+  }
+  work_set(&stream->last, work);
+  engine_submit(work);
+}
+
+static Work *stream_mark(Stream *stream, Work *earlier) {
+  Work *marker = work_new(MARKER_WORK, stream->device);
+  work_after(marker, earlier);
+  stream_enqueue(stream, marker);
+  return marker;
+}
+
+/* The work that ends when the stream, with all that it must wait for, has. */
+static Work *stream_end(Stream *stream) {
+  for (size_t i = 0; stream == legacy_streams[stream->device] && i < streams.count; i++) {
+    const Stream *other = streams.items[i];
+    if (other != stream && other->last && blocks(stream, other)) {
+      if (other->last->done) {
+        clock_join(&host_clock, other->last->clock);
+      } else if (!stream->last || stream->last->done) {
+        return stream_mark(stream, NULL);
+      }
+    }
+  }
+  return stream->last;
+}
+
+cudaError_t stream_wait(Stream *stream) {
+  count_add(HOST_SYNCS, 1);
+  return engine_wait(stream == legacy_streams[stream->device] ? stream_mark(stream, NULL)
+                                                              : stream->last);
+}
+
+static void forget_destroyed_streams(int device) {
+  for (size_t i = streams.count; i-- > 0;) {
+    Stream *stream = streams.items[i];
+    if (stream->destroyed && stream->device == device && (!stream->last || stream->last->done)) {
+      if (stream->last) {
+        clock_join(&host_clock, stream->last->clock);
+      }
+      work_set(&stream->last, NULL);
+      streams.items[i] = streams.items[--streams.count];
+      free(stream);
+    }
+  }
+}
+
+static cudaError_t wait_for_all_streams(int device) {
+  Work *all = NULL;
+  work_set(&all, work_new(MARKER_WORK, device));
+  for (size_t i = 0; i < streams.count; i++) {
+    if (streams.items[i]->device == device) {
+      work_after(all, streams.items[i]->last);
+    }
+  }
+  engine_submit(all);
+  cudaError_t error = engine_wait(all);
+  work_set(&all, NULL);
+  forget_destroyed_streams(device);
+  return error;
+}
+
+cudaError_t device_wait(int device) {
+  count_add(HOST_SYNCS, 1);
+  return wait_for_all_streams(device);
+}
+
+void device_wait_if_busy(int device) {
+  count_add(HOST_SYNCS, !engine_is_idle());
+  wait_for_all_streams(device);
+}
+
+static cudaError_t create_stream(cudaStream_t *stream, unsigned flags, int priority) {
+  priority = priority < HIGHEST_PRIORITY ? HIGHEST_PRIORITY : priority;
+  return flags & ~cudaStreamNonBlocking
+             ? cudaErrorInvalidValue
+             : GIVE(stream, stream_new(flags, priority > 0 ? 0 : priority));
+}
+
+cudaError_t cudaStreamCreate(cudaStream_t *pStream) {
+  return API(create_stream(pStream, 0, 0));
+}
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags) {
+  return API(create_stream(pStream, flags, 0));
+}
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority) {
+  return API(create_stream(pStream, flags, priority));
+}
+
+static cudaError_t priority_range(int *least, int *greatest) {
+  (void)GIVE(least, 0);
+  (void)GIVE(greatest, HIGHEST_PRIORITY);
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority) {
+  return API(priority_range(leastPriority, greatestPriority));
+}
+
+static cudaError_t destroy_stream(cudaStream_t stream) {
+  if (stream_of(stream) != stream || !stream) {
+    return cudaErrorInvalidResourceHandle;
+  }
+  forget_destroyed_streams(stream->device);
+  stream->destroyed = true;
+  stream->capture = cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  return API(destroy_stream(stream));
+}
+
+static cudaError_t synchronize(cudaStream_t handle) {
+  Stream *stream = NULL;
+  cudaError_t error = stream_find(handle, &stream);
+  return error ? error : stream_wait(stream);
+}
+
+static cudaError_t query(cudaStream_t handle) {
+  Stream *stream = NULL;
+  cudaError_t error = stream_find(handle, &stream);
+  count_add(HOST_QUERIES, 1);
+  return error ? error : engine_poll(stream_end(stream));
+}
+
+#define GIVE_FIELD(pointer, field)                                                                 \
+  (stream_of(stream) ? GIVE(pointer, stream_of(stream)->field) : cudaErrorInvalidResourceHandle)
+
+STREAM_API(cudaStreamSynchronize, (cudaStream_t stream), synchronize(stream))
+STREAM_API(cudaStreamQuery, (cudaStream_t stream), query(stream))
+STREAM_API(cudaStreamGetFlags, (cudaStream_t stream, unsigned *flags), GIVE_FIELD(flags, flags))
+STREAM_API(cudaStreamGetPriority, (cudaStream_t stream, int *priority),
+           GIVE_FIELD(priority, priority))
+STREAM_API(cudaStreamGetDevice, (cudaStream_t stream, int *device), GIVE_FIELD(device, device))
+STREAM_API(cudaStreamGetId, (cudaStream_t stream, unsigned long long *id),
+           GIVE(id, (uintptr_t)stream_of(stream)))
+
+static cudaError_t is_capturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status) {
+  return stream_of(stream) && depends_on_capture(stream_of(stream)) ? cudaErrorStreamCaptureImplicit
+                                                                    : GIVE_FIELD(status, capture);
+}
+
+static cudaError_t begin_capture(cudaStream_t handle, enum cudaStreamCaptureMode mode) {
+  Stream *stream = stream_of(handle);
+  if (!stream || mode > cudaStreamCaptureModeRelaxed) {
+    return cudaErrorInvalidValue;
+  }
+  if (stream == legacy_streams[stream->device]) {
+    return cudaErrorStreamCaptureUnsupported;
+  }
+  if (stream->capture) {
+    return cudaErrorIllegalState;
+  }
+  stream->capture = cudaStreamCaptureStatusActive;
+  return cudaSuccess;
+}
+
+static char empty_graph;
+
+static cudaError_t end_capture(cudaStream_t handle, cudaGraph_t *graph) {
+  Stream *stream = stream_of(handle);
+  if (!stream || !stream->capture) {
+    return cudaErrorIllegalState;
+  }
+  bool valid = stream->capture == cudaStreamCaptureStatusActive;
+  stream->capture = cudaStreamCaptureStatusNone;
+  (void)GIVE(graph, valid ? (cudaGraph_t)&empty_graph : NULL);
+  return valid ? cudaSuccess : cudaErrorStreamCaptureInvalidated;
+}
+
+STREAM_API(cudaStreamIsCapturing, (cudaStream_t stream, enum cudaStreamCaptureStatus *status),
+           is_capturing(stream, status))
+STREAM_API(cudaStreamBeginCapture, (cudaStream_t stream, enum cudaStreamCaptureMode mode),
+           begin_capture(stream, mode))
+STREAM_API(cudaStreamEndCapture, (cudaStream_t stream, cudaGraph_t *graph),
+           end_capture(stream, graph))
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  return API(graph == (cudaGraph_t)&empty_graph ? cudaSuccess : cudaErrorInvalidValue);
+}
+
+static cudaError_t swap_capture_mode(enum cudaStreamCaptureMode *mode) {
+  static _Thread_local enum cudaStreamCaptureMode current;
+  enum cudaStreamCaptureMode old = current;
+  current = mode ? *mode : current;
+  return GIVE(mode, old);
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
+  return API(swap_capture_mode(mode));
+}
+
+static void call_host_function(Work *work) {
+  if (!devices[work->device].error) {
+    ((cudaHostFn_t)work->function)(work->argument);
+  }
+}
+
+static void call_stream_callback(Work *work) {
+  ((cudaStreamCallback_t)work->function)(work->stream, devices[work->device].error, work->argument);
+}
+
+static cudaError_t add_host_work(cudaStream_t handle, void (*action)(Work *), void *function,
+                                 void *argument) {
+  Stream *stream = NULL;
+  cudaError_t error = function ? stream_find(handle, &stream) : cudaErrorInvalidValue;
+  if (!error) {
+    Work *work = work_new(HOST_WORK, stream->device);
+    work->action = action;
+    work->function = function;
+    work->argument = argument;
+    work->stream = handle;
+    stream_enqueue(stream, work);
+  }
+  return error;
+}
+
+STREAM_API(cudaLaunchHostFunc, (cudaStream_t stream, cudaHostFn_t function, void *data),
+           add_host_work(stream, call_host_function, (void *)function, data))
+STREAM_API(cudaStreamAddCallback,
+           (cudaStream_t stream, cudaStreamCallback_t function, void *data, unsigned flags),
+           flags ? cudaErrorInvalidValue
+                 : add_host_work(stream, call_stream_callback, (void *)function, data))
+
+static Event **event_place(const Event *event) {
+  for (size_t i = 0; i < events.count; i++) {
+    if (events.items[i] == event) {
+      return &events.items[i];
+    }
+  }
+  return NULL;
+}
+
+static cudaError_t create_event(cudaEvent_t *handle, unsigned flags) {
+  if (!handle) {
+    return cudaErrorInvalidValue;
+  }
+  *handle = zeroed(sizeof(Event));
+  **handle = (Event){.device = current_device, .flags = flags};
+  PUSH(events, *handle);
+  return cudaSuccess;
+}
+
+static cudaError_t destroy_event(Event *event) {
+  Event **place = event_place(event);
+  if (!place) {
+    return cudaErrorInvalidResourceHandle;
+  }
+  *place = events.items[--events.count];
+  work_set(&event->marker, NULL);
+  free(event);
+  return cudaSuccess;
+}
+
+static cudaError_t record_event(Event *event, cudaStream_t handle) {
+  Stream *stream = NULL;
+  cudaError_t error = stream_find(handle, &stream);
+  if (error) {
+    return error;
+  }
+  if (!event_place(event) || event->device != stream->device) {
+    return cudaErrorInvalidResourceHandle;
+  }
+  work_set(&event->marker, stream_mark(stream, NULL));
+  return cudaSuccess;
+}
+
+static cudaError_t wait_for_event(cudaStream_t handle, const Event *event) {
+  Stream *stream = NULL;
+  cudaError_t error =
+      event_place(event) ? stream_find(handle, &stream) : cudaErrorInvalidResourceHandle;
+  if (!error) {
+    stream_mark(stream, event->marker);
+  }
+  return error;
+}
+
+static cudaError_t ask_event(const Event *event, Counter counter) {
+  if (!event_place(event)) {
+    return cudaErrorInvalidResourceHandle;
+  }
+  count_add(counter, 1);
+  return counter == HOST_SYNCS ? engine_wait(event->marker) : engine_poll(event->marker);
+}
+
+static bool is_timed(const Event *event) {
+  return event_place(event) && event->marker && !(event->flags & cudaEventDisableTiming);
+}
+
+static cudaError_t elapsed_time(float *milliseconds, const Event *start, const Event *end) {
+  if (!is_timed(start) || !is_timed(end)) {
+    return cudaErrorInvalidResourceHandle;
+  }
+  if (!start->marker->done || !end->marker->done) {
+    return cudaErrorNotReady;
+  }
+  return GIVE(milliseconds, (float)(i64)(end->marker->done_at - start->marker->done_at) / 1e6F);
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t *event) {
+  return API(create_event(event, 0));
+}
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
+  return API(create_event(event, flags));
+}
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  return API(destroy_event(event));
+}
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  return API(ask_event(event, HOST_SYNCS));
+}
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  return API(ask_event(event, HOST_QUERIES));
+}
+cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
+  return API(elapsed_time(ms, start, end));
+}
+
+STREAM_API(cudaEventRecord, (cudaEvent_t event, cudaStream_t stream), record_event(event, stream))
+STREAM_API(cudaEventRecordWithFlags, (cudaEvent_t event, cudaStream_t stream, unsigned flags),
+           flags ? cudaErrorInvalidValue : record_event(event, stream))
+STREAM_API(cudaStreamWaitEvent, (cudaStream_t stream, cudaEvent_t event, unsigned flags),
+           flags ? cudaErrorInvalidValue : wait_for_event(stream, event))

@@ -1,0 +1,33 @@
+/* Finds races: each word of global and shared memory remembers who wrote it last, and when. */
+#ifndef GPUSIM_RACE_H
+#define GPUSIM_RACE_H
+
+#include "check/order.h"
+
+typedef struct Shadow Shadow;
+
+/* One instruction's accesses, or one copy's. */
+typedef struct Access {
+  WarpOrder *warp;
+  u32 site;
+  bool strong;
+  bool acquire;
+  bool is_atomic; /* reads and writes at once, so it carries on a release sequence */
+  Scope scope;
+  Clock *release;
+} Access;
+
+/* NULL if races are not looked for. The name, which reports use, is copied. */
+Shadow *shadow_new(u64 bytes, bool shared, const char *name);
+void shadow_free(Shadow *shadow);
+
+/* Whether anything in it was written by a warp that the block may not know about. */
+bool shadow_needs_reads(const Shadow *shadow, const BlockOrder *block);
+
+void race_read(const Access *access, u32 lane, Shadow *shadow, u64 offset, u64 bytes);
+void race_write(const Access *access, u32 lane, Shadow *shadow, u64 offset, u64 bytes,
+                bool changed);
+/* For copies and memsets, which take whole pages at a time. */
+void race_bulk(const Access *access, Shadow *shadow, u64 offset, u64 bytes, bool writes);
+
+#endif

@@ -1,0 +1,78 @@
+/* What nest-sim shares with every process under it: a mapped file of settings and counts. */
+#ifndef GPUSIM_LEDGER_H
+#define GPUSIM_LEDGER_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define LEDGER_VARIABLE "NEST_SIM_LEDGER"
+
+enum {
+  FINDING_STATUS = 86,
+  MAX_DEVICES = 16,
+  LEDGER_KERNELS = 4096,
+  LEDGER_NAME_BYTES = 2048
+};
+
+typedef struct Settings {
+  uint64_t seed;
+  uint64_t devices;
+  uint64_t multiprocessors;
+  uint64_t memory_mib;
+  uint64_t patience_ms;
+  uint64_t fail_alloc;
+  uint64_t fail_launch;
+  uint64_t fail_call;
+  uint64_t mps;
+  uint64_t no_race_check;
+  uint64_t no_uninit_check;
+  uint64_t wants_stats;
+} Settings;
+
+typedef enum Counter {
+  HOST_LAUNCHES,
+  DEVICE_LAUNCHES,
+  HOST_SYNCS,
+  HOST_QUERIES,
+  HOST_CALLS,
+  WARP_INSTRUCTIONS,
+  GLOBAL_BYTES,
+  ATOMICS,
+  MAX_ATOMICS_PER_ADDRESS,
+  MAX_PENDING_LAUNCHES,
+  MEMSETS,
+  COPIES,
+  COPIED_BYTES,
+  ALLOCATIONS,
+  INJECTED_FAILURES,
+  FINDINGS,
+  COUNTER_COUNT
+} Counter;
+
+typedef enum KernelCounter {
+  KERNEL_LAUNCHES,
+  KERNEL_BLOCKS,
+  KERNEL_WARP_INSTRUCTIONS,
+  KERNEL_GLOBAL_BYTES,
+  KERNEL_MAX_BLOCK_GLOBAL_BYTES,
+  KERNEL_ATOMICS,
+  KERNEL_MAX_ATOMICS_PER_ADDRESS,
+  KERNEL_COUNTER_COUNT
+} KernelCounter;
+
+typedef struct KernelRecord {
+  _Atomic uint64_t counters[KERNEL_COUNTER_COUNT];
+  char name[LEDGER_NAME_BYTES];
+} KernelRecord;
+
+typedef struct Ledger {
+  Settings settings;
+  _Atomic uint64_t counters[COUNTER_COUNT];
+  _Atomic uint64_t kernel_hashes[LEDGER_KERNELS]; /* 0 marks a free record */
+  KernelRecord kernels[LEDGER_KERNELS];
+} Ledger;
+
+/* A C++ symbol as its source spells it, or a copy of any other. The caller frees it. */
+char *demangle(const char *symbol);
+
+#endif

@@ -1,0 +1,14 @@
+#ifndef GPUSIM_LAUNCHER_H
+#define GPUSIM_LAUNCHER_H
+
+#include "common/ledger.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+void write_stats(FILE *file, const Ledger *ledger);
+
+/* Whether `program`, found as the shell would, holds device code but loads no libcudart.so.13. */
+bool lacks_shared_cudart(const char *program);
+
+#endif

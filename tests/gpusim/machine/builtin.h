@@ -1,0 +1,49 @@
+/* Functions that device code calls but PTX does not define: the device runtime and a little libc.
+ */
+#ifndef GPUSIM_BUILTIN_H
+#define GPUSIM_BUILTIN_H
+
+#include "machine/warp.h"
+
+enum {
+  MAX_ARGUMENTS = 8
+};
+
+/* One thread's call. */
+typedef struct Caller {
+  Warp *warp;
+  Frame *frame;
+  u32 lane;
+  union {
+    u64 word;
+    dim3 size;
+  } arguments[MAX_ARGUMENTS];
+} Caller;
+
+struct Builtin {
+  const char *name;
+  u64 (*function)(Caller *caller);
+  bool returns_error; /* which becomes the thread's last error */
+};
+
+void builtin_call(const Builtin *builtin, Warp *warp, Frame *frame, const Call *call, u32 lanes);
+
+static inline u64 argument(const Caller *caller, int index) {
+  return caller->arguments[index].word;
+}
+static inline Work *caller_grid(const Caller *caller) {
+  return caller->warp->block->work;
+}
+static inline Device *caller_device(const Caller *caller) {
+  return &devices[caller_grid(caller)->device];
+}
+void caller_read(const Caller *caller, u64 address, void *bytes, u64 count);
+void caller_write(const Caller *caller, u64 address, const void *bytes, u64 count);
+void caller_set_error(const Caller *caller, cudaError_t error);
+Function *caller_kernel(const Caller *caller, u64 address); /* NULL if it is none of its link's */
+
+/* Each table ends with an empty entry. */
+extern const Builtin launch_builtins[];
+extern const Builtin print_builtins[];
+
+#endif

@@ -1,0 +1,9 @@
+#ifndef GPUSIM_ERRORS_H
+#define GPUSIM_ERRORS_H
+
+#include "common/util.h"
+
+const char *error_name(cudaError_t error);
+const char *error_description(cudaError_t error);
+
+#endif

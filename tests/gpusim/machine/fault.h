@@ -1,0 +1,11 @@
+/* Findings about the code that is running. */
+#ifndef GPUSIM_FAULT_H
+#define GPUSIM_FAULT_H
+
+#include "ptx/code.h"
+
+/* Begins a finding, and says which kernel, thread and source line caused it. */
+PRINTF_LIKE(3) void fault_begin(u32 lane, const char *kind, const char *format, ...);
+#define FAULT(...) (fault_begin(__VA_ARGS__), finding_end())
+
+#endif

@@ -1,0 +1,167 @@
+#include "machine/work.h"
+
+#include "machine/fault.h"
+
+Clock *host_clock;
+
+Work *work_new(WorkKind kind, int device) {
+  Work *work = zeroed(sizeof *work);
+  work->kind = kind;
+  work->device = device;
+  work->references = work->waiting = 1;
+  return work;
+}
+
+Work *grid_new(Function *kernel, const Shape *shape) {
+  Work *work = work_new(GRID_WORK, kernel->unit->image->device);
+  work->grid.kernel = kernel;
+  work->grid.shape = *shape;
+  work->grid.parameters = memory_new(kernel->parameter_bytes);
+  return work;
+}
+
+static void work_release(Work *work) {
+  if (!work || --work->references > 0) {
+    return;
+  }
+  clock_drop(&work->clock);
+  memory_free(&work->grid.parameters);
+  free(work->successors.items);
+  free(work->held.items);
+  free(work->tails.items);
+  free(work);
+}
+
+void work_set(Work **place, Work *work) {
+  if (work) {
+    work->references++;
+  }
+  work_release(*place);
+  *place = work;
+}
+
+void work_after(Work *work, Work *earlier) {
+  if (!earlier) {
+    return;
+  }
+  if (earlier->done) {
+    clock_join(&work->clock, earlier->clock);
+  } else {
+    work->waiting++;
+    PUSH(earlier->successors, work);
+  }
+}
+
+void work_submit(Work *work) {
+  if (--work->waiting > 0) {
+    return;
+  }
+  if (work->kind == HOST_WORK) {
+    host_work_ready(work);
+  } else {
+    scheduler_add(work);
+  }
+}
+
+static void complete(Work *work) {
+  work->done = true;
+  for (size_t i = 0; i < work->successors.count; i++) {
+    clock_join(&work->successors.items[i]->clock, work->clock);
+    work_submit(work->successors.items[i]);
+  }
+  if (work->parent) {
+    clock_join(&work->parent->clock, work->clock);
+    work->parent->children--;
+    devices[work->device].pending_launches -= work->kind != MARKER_WORK;
+  } else {
+    work->done_at = now_ns();
+    host_notify_done();
+  }
+  work_release(work);
+}
+
+void work_ran(Work *work) {
+  work->ran = true;
+  for (size_t i = 0; i < work->held.count; i++) {
+    work_submit(work->held.items[i]);
+  }
+  while (work && work->ran && work->children == 0) {
+    if (work->tails_started < work->tails.count) {
+      Work *tail = work->tails.items[work->tails_started++];
+      clock_join(&tail->clock, work->clock);
+      work->children++;
+      work_submit(tail);
+      return;
+    }
+    Work *parent = work->parent;
+    complete(work);
+    work = parent;
+  }
+}
+
+u64 transfer_extent(const Transfer *transfer, u64 pitch) {
+  return (transfer->height - 1) * pitch + transfer->width;
+}
+
+void transfer_count(const Transfer *transfer, Counter launches) {
+  if (transfer->from) {
+    count_add(COPIES, 1);
+    count_add(COPIED_BYTES, transfer->width * transfer->height);
+  } else {
+    count_add(MEMSETS, 1);
+  }
+  if (!transfer->from || launches == DEVICE_LAUNCHES) {
+    count_add(launches, 1);
+  }
+}
+
+/* One end of a transfer: gives its memory, and turns `address` into an offset. */
+static Memory transfer_end(u64 *address, u64 bytes) {
+  const Allocation *allocation = allocation_holding(*address, bytes);
+  if (!allocation && is_device_address(*address)) {
+    FAULT(0, "use after free", "%lu bytes at %#lx were freed before a copy or memset reached them",
+          bytes, *address);
+  }
+  Memory memory = allocation ? allocation->memory : plain_memory((void *)*address, bytes);
+  *address = allocation ? *address - allocation->address : 0;
+  return memory;
+}
+
+static void move_rows(const Transfer *transfer, const Access *access) {
+  u64 to = transfer->to, from = transfer->from;
+  Memory target = transfer_end(&to, transfer_extent(transfer, transfer->to_pitch));
+  Memory source =
+      from ? transfer_end(&from, transfer_extent(transfer, transfer->from_pitch)) : (Memory){0};
+  for (u64 row = 0; row < transfer->height;
+       row++, to += transfer->to_pitch, from += transfer->from_pitch) {
+    if (source.shadow) {
+      race_bulk(access, source.shadow, from, transfer->width, false);
+    }
+    if (target.shadow) {
+      race_bulk(access, target.shadow, to, transfer->width, true);
+    }
+    if (source.data) {
+      memory_copy(&target, to, &source, from, transfer->width);
+    } else {
+      memory_fill(&target, to, transfer->value, transfer->width);
+    }
+  }
+}
+
+void transfer_run(Work *work) {
+  const Transfer *transfer = &work->transfer;
+  BlockOrder block;
+  order_block_begin(&block, order_new_warps(1), work->clock, clock_floor(work->clock));
+  WarpOrder warp = {.block = &block, .id = block.warps.first};
+  /* Copying one word is how a host reads or sets a flag while kernels run. */
+  Access access = {.warp = &warp,
+                   .strong = transfer->from && transfer->width <= sizeof(u64),
+                   .scope = DEVICE_SCOPE};
+  if (!devices[work->device].error) {
+    move_rows(transfer, &access);
+  }
+  order_gather(&warp);
+  order_block_end(&block, &work->clock);
+  clock_finish(&work->clock, block.warps);
+  free(transfer->staged);
+}

@@ -1,0 +1,360 @@
+/* Device code: its modules, and the decoded form in which it runs. */
+#ifndef GPUSIM_CODE_H
+#define GPUSIM_CODE_H
+
+#include "common/util.h"
+
+enum {
+  LANES = 32
+};
+
+/* Generic addresses outside global memory carry their kind in the top byte, and their owner (a
+ * block or a thread) in the next 24 bits, so that a pointer that has strayed is recognised. */
+enum {
+  WINDOW_SHIFT = 56,
+  OWNER_SHIFT = 32
+};
+typedef enum Window {
+  GLOBAL_WINDOW = 0,
+  SHARED_WINDOW = 0x51,
+  LOCAL_WINDOW = 0x52,
+  PARAM_WINDOW = 0x53,
+  CODE_WINDOW = 0x54
+} Window;
+
+static inline u64 window_base(Window window, u64 owner) {
+  return (u64)window << WINDOW_SHIFT | (owner & 0xFFFFFF) << OWNER_SHIFT;
+}
+
+/* A shared address is a variable's number and an offset; a local one is a call depth and an offset.
+ */
+enum {
+  SHARED_OFFSET_BITS = 18,
+  DYNAMIC_SHARED = 1,
+  LOCAL_OFFSET_BITS = 20
+};
+
+typedef enum Kind {
+  NO_KIND,
+  BITS,
+  UNSIGNED,
+  SIGNED,
+  FLOAT,
+  BFLOAT,
+  PREDICATE
+} Kind;
+
+typedef struct Type {
+  u8 kind;
+  u8 bits;
+} Type;
+
+static inline bool is_float(Type type) {
+  return type.kind == FLOAT || type.kind == BFLOAT;
+}
+static inline u64 extend(u64 value, Type type) {
+  return type.kind == SIGNED ? (u64)sign_extend(value, type.bits) : value & low_bits(type.bits);
+}
+
+typedef enum Opcode {
+  /* These act on the lanes that their guard selects, and go on. */
+  OP_COMPUTE,
+  OP_SPECIAL,
+  OP_LOCAL_ADDRESS,
+  OP_TO_GENERIC,
+  OP_FROM_GENERIC,
+  OP_LOAD_PARAM,
+  OP_LOAD,
+  OP_STORE,
+  OP_ATOMIC,
+  OP_FENCE,
+  OP_SLEEP,
+  OP_NOTHING,
+  /* These may move lanes elsewhere, or make them wait. */
+  OP_BRANCH,
+  OP_CALL,
+  OP_RETURN,
+  OP_EXIT,
+  OP_TRAP,
+  OP_BARRIER,
+  OP_COLLECTIVE
+} Opcode;
+
+typedef enum Space {
+  GENERIC_SPACE,
+  GLOBAL_SPACE,
+  CONST_SPACE,
+  SHARED_SPACE,
+  LOCAL_SPACE,
+  PARAM_SPACE,
+  FRAME_SPACE /* local, at a known offset in this call's frame */
+} Space;
+typedef enum Scope {
+  BLOCK_SCOPE,
+  DEVICE_SCOPE,
+  SCOPE_COUNT
+} Scope;
+typedef enum Rounding {
+  NEAREST,
+  TOWARD_ZERO,
+  DOWN,
+  UP
+} Rounding;
+typedef enum Atomic {
+  ATOMIC_ADD,
+  ATOMIC_MIN,
+  ATOMIC_MAX,
+  ATOMIC_AND,
+  ATOMIC_OR,
+  ATOMIC_XOR,
+  ATOMIC_INC,
+  ATOMIC_DEC,
+  ATOMIC_EXCH,
+  ATOMIC_CAS
+} Atomic;
+typedef enum Barrier {
+  BARRIER_SYNC,
+  BARRIER_ARRIVE,
+  BARRIER_POPC,
+  BARRIER_AND,
+  BARRIER_OR
+} Barrier;
+typedef enum Collective {
+  SHUFFLE_UP,
+  SHUFFLE_DOWN,
+  SHUFFLE_BFLY,
+  SHUFFLE_IDX,
+  VOTE_ALL,
+  VOTE_ANY,
+  VOTE_UNI,
+  VOTE_BALLOT,
+  MATCH_ANY,
+  MATCH_ALL,
+  REDUX,
+  ELECT,
+  WARP_SYNC
+} Collective;
+
+typedef enum Special {
+  TID_X,
+  TID_Y,
+  TID_Z,
+  NTID_X,
+  NTID_Y,
+  NTID_Z,
+  CTAID_X,
+  CTAID_Y,
+  CTAID_Z,
+  NCTAID_X,
+  NCTAID_Y,
+  NCTAID_Z,
+  LANEID,
+  LANEMASK_EQ,
+  LANEMASK_LT,
+  LANEMASK_LE,
+  LANEMASK_GT,
+  LANEMASK_GE,
+  WARPID,
+  NWARPID,
+  SMID,
+  NSMID,
+  GRIDID,
+  CLOCK,
+  CLOCK64,
+  GLOBALTIMER,
+  GLOBALTIMER_LO,
+  GLOBALTIMER_HI,
+  DYNAMIC_SMEM_SIZE,
+  TOTAL_SMEM_SIZE,
+  ACTIVEMASK
+} Special;
+
+/* Comparisons are sets of outcomes. */
+enum {
+  LESS = 1,
+  EQUAL = 2,
+  GREATER = 4,
+  UNORDERED = 8
+};
+
+/* How an instruction's operands are written, where that is not `destination, sources...`. */
+typedef enum Syntax {
+  PLAIN_SYNTAX,
+  MOVE_SYNTAX,
+  SETP_SYNTAX,
+  CARRY_SYNTAX,
+  TABLE_BRANCH_SYNTAX,
+  IGNORED_SYNTAX
+} Syntax;
+
+typedef struct Form Form;
+typedef void WarpFunction(u64 *d, const u64 *a, const u64 *b, const u64 *c);
+typedef u64 LaneFunction(const Form *form, u64 a, u64 b, u64 c, u64 d);
+
+/* The meaning of one spelling, such as `add.s32`. A computation has a function for one lane and,
+ * if it is common, a faster one for a whole warp. */
+struct Form {
+  const char *spelling;
+  WarpFunction *warp_function;
+  LaneFunction *lane_function;
+  Opcode op;
+  Syntax syntax;
+  Type type;
+  Type source_type;
+  int mode;  /* an Atomic, Barrier, Collective or comparison; or private to the lane function */
+  int inner; /* redux: its Atomic; setp: how it combines with a predicate, counted from 1 */
+  int sources;
+  int elements;
+  Space space;
+  Scope scope;
+  Rounding rounding;
+  bool strong, acquire, release; /* strong: atomic, volatile or relaxed */
+  bool aligned, flush_subnormals, saturate, carry_in, carry_out;
+};
+
+/* A row holds one 64-bit value for each lane. Rows from 0 up are a frame's registers; negative rows
+ * are constants, which all code shares. */
+typedef i32 Row;
+enum {
+  SINK_ROW = 0,
+  ZERO_ROW = -1,
+  MAX_ELEMENTS = 4,
+  MAX_SOURCES = MAX_ELEMENTS + 1
+};
+typedef u64 Lanes[LANES];
+extern Lanes *constant_rows;
+Row constant_row(u64 value);
+
+typedef struct Function Function;
+typedef struct Image Image;
+
+typedef struct Slot {
+  u32 offset;
+  u32 size;
+} Slot;
+typedef VECTOR(Slot) Slots;
+
+typedef struct Call {
+  Function *callee; /* NULL: the address is the first source */
+  Slot result;
+  Slots arguments;
+} Call;
+
+typedef struct Instruction {
+  u8 op;
+  u8 space;
+  u8 cost; /* 0 for the extra steps into which one PTX instruction is lowered */
+  bool guard_negated;
+  Row guard; /* SINK_ROW if there is none */
+  Row results[MAX_ELEMENTS];
+  Row sources[MAX_SOURCES];
+  u32 site;
+  const Form *form;
+  union {
+    WarpFunction *warp_function;
+    i64 offset;
+    Special special;
+    Call *call;
+    /* Of a warp's paths, the one of lowest rank runs first; that is what reconverges them. */
+    struct {
+      u32 target;
+      u32 taken_rank;
+      u32 next_rank;
+    };
+  };
+} Instruction;
+
+/* A place in the source. */
+typedef struct Site {
+  const Function *function;
+  u32 file, line, column;
+  u32 inlined_at; /* another site, or 0 */
+} Site;
+u32 site_add(Site site);
+const Site *site_at(u32 index);
+void site_print(u32 index);
+
+/* One translation unit's PTX. */
+typedef struct Unit {
+  Image *image;
+  char *text;
+  Map symbols; /* to Symbol */
+  Map files;   /* number to the opening quote of a path */
+} Unit;
+
+typedef struct Builtin Builtin;
+
+struct Function {
+  char *name;
+  Unit *unit;
+  const char *header; /* where its result or its name begins */
+  const Builtin *builtin;
+  u64 address;
+  bool is_kernel;
+  int max_dynamic_shared; /* set by the host; -1 until then */
+
+  /* Known once it is decoded. */
+  VECTOR(Instruction) code;
+  Slot result;
+  Slots parameters;
+  u32 parameter_bytes, frame_bytes, rows;
+  u32 max_threads, required_threads;
+  VECTOR(Function *) callees;
+  VECTOR(u32) shared_variables;
+
+  /* Known once it has been measured, as a kernel. */
+  bool measured;
+  u32 static_shared;
+  const Function *visited_by;
+
+  struct Frame *spare_frames;
+  KernelRecord *record;
+};
+
+typedef struct Symbol {
+  Unit *unit;
+  const char *declaration; /* a variable's, just after its state space */
+  Function *function;
+  Space space;
+  bool weak;
+  u64 address; /* 0 until first used */
+  u64 size;
+} Symbol;
+
+/* One device link, loaded on one device. */
+struct Image {
+  int device;
+  int architecture;
+  bool launches_from_device;
+  VECTOR(Unit *) units;
+  Map symbols; /* those that other units can see */
+};
+
+typedef struct SharedVariable {
+  char *name;
+  u32 size;
+  struct SharedMemory *spares;
+} SharedVariable;
+SharedVariable *shared_variable(u32 number); /* NULL if there is none */
+
+typedef VECTOR(char *) PtxTexts;
+/* Gives the architecture of a registered fatbin's PTX, or 0 if it has none. Appends each unit's PTX
+ * to `texts`, unless that is NULL. */
+int fatbin_read(const void *wrapper, PtxTexts *texts);
+
+Image *image_load(const void *wrapper, int device);
+void image_unload(Image *image);
+Symbol *image_find(const Image *image, const char *name); /* for the host, which sees all units */
+Symbol *unit_find(const Unit *unit, Text name);
+u64 symbol_address(Symbol *symbol);
+Function *function_at(u64 address); /* NULL if there is none */
+
+void function_decode(Function *function); /* does nothing the second time */
+void kernel_measure(Function *kernel);    /* decodes it, and adds up its shared memory */
+
+/* Ranks the branches, and packs `registers` virtual registers into few rows. */
+void flow_analyse(Function *function, u32 registers);
+
+const Builtin *builtin_find(Text name);
+
+#endif

@@ -1,0 +1,58 @@
+/* The state of decoding one function: body.c reads its declarations, instruction.c the rest. */
+#ifndef GPUSIM_DECODER_H
+#define GPUSIM_DECODER_H
+
+#include "ptx/lexer.h"
+
+typedef enum NameKind {
+  REGISTER_NAME,
+  REGISTER_RANGE,
+  VARIABLE_NAME,
+  BRANCH_TABLE
+} NameKind;
+
+typedef struct Name {
+  Text text;
+  NameKind kind;
+  Space space;
+  u64 value; /* a register, an address, an offset in the frame, or the text of a table */
+  u64 size;  /* in registers or bytes */
+} Name;
+
+/* A pair of braces, which hides the names and labels of those around it. */
+typedef struct Braces {
+  size_t outer;
+  size_t first_name;
+  u32 frame_top;
+} Braces;
+
+typedef struct Jump {
+  Text label;
+  size_t braces;
+  size_t instruction;
+} Jump;
+
+typedef struct Decoder {
+  Lexer lexer;
+  Function *function;
+  VECTOR(Name) names;
+  VECTOR(Braces) all_braces;
+  size_t braces;
+  VECTOR(Jump) jumps;
+  Map labels; /* name and braces to instruction + 1 */
+  Map sites;  /* place in the source to its latest site */
+  u32 registers;
+  u32 frame_top;
+  u32 site;
+  Row carry;
+} Decoder;
+
+/* Gives a register or variable that is in scope. */
+bool decoder_find(Decoder *decoder, Text text, Name *name);
+void decode_instruction(Decoder *decoder);
+
+/* An instruction of no cost, guard or operands. */
+Instruction step_of(const Decoder *decoder, const Form *form);
+Instruction step_named(const Decoder *decoder, const char *spelling);
+
+#endif
