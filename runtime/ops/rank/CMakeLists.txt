@@ -1,12 +1,16 @@
 target_sources(nestrt_objects PRIVATE query.c query_data.c rank.c result.c)
 target_sources(nestrt_objects PRIVATE
+  best.c
   cpu.c
   finish.c
+  group_table.c
   intern.c
   kernels_avx2.c
   kernels_portable.c
   packing.c
   partition.c
+  plan.c
+  prune.c
   ranker.c
   reader.c
   refine.c

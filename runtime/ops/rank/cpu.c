@@ -1,7 +1,7 @@
 /* The steps of a ranking on the CPU: pack, sample, prune, partition, finish. */
 #include "ops/rank/intern.h"
 #include "ops/rank/packing.h"
-#include "ops/rank/partition.h"
+#include "ops/rank/prune.h"
 
 static nesti_layout make_layout(const nesti_ranker *ranker) {
   int key_bits = ranker->keys.bits;
@@ -14,12 +14,26 @@ static nesti_layout make_layout(const nesti_ranker *ranker) {
   return layout;
 }
 
+static bool prune_if_it_pays(nesti_ranker *ranker, nesti_sample *sample,
+                             nesti_partitions *partitions) {
+  int64_t draws = nesti_draws_to_plan(ranker);
+  nesti_plan plan;
+  return draws == 0 ||
+         (nesti_take_sample(ranker, draws, sample) &&
+          (!nesti_plan_pruning(ranker, sample, &plan) || nesti_prune(ranker, &plan, partitions)));
+}
+
 static bool partition_rows(nesti_ranker *ranker, nesti_partitions *partitions) {
   int64_t rows = ranker->query->rows;
   nesti_sample sample = {0};
-  bool done = nesti_is_one_partition(rows) ||
-              nesti_take_sample(ranker, nesti_draws_to_partition(ranker, rows), &sample);
-  done = done && nesti_partition_table(ranker, &sample, partitions);
+  if (nesti_is_one_partition(rows)) {
+    return nesti_partition_table(ranker, &sample, partitions);
+  }
+  bool done = prune_if_it_pays(ranker, &sample, partitions);
+  if (done && !partitions->items) {
+    done = nesti_take_sample(ranker, nesti_draws_to_partition(ranker, rows), &sample) &&
+           nesti_partition_table(ranker, &sample, partitions);
+  }
   nesti_ranker_release(ranker, sample.items);
   return done;
 }

@@ -48,6 +48,10 @@ NESTI_EXTERN nest_status nesti_result_create(nest_runtime *runtime, nest_memory 
                                              int64_t row_count, int64_t group_count,
                                              nesti_result **result, nest_error *error);
 
+/* nest_rank, as a part of a job that is already running. */
+NESTI_EXTERN nest_status nesti_rank_in_job(nest_run *job, const nest_query *query,
+                                           nest_ranking **ranking, nest_error *error);
+
 /* Ranks on a CUDA runtime, within a job, into query->result_memory. The query has passed both
  * checks, and its k is at least 1; data in device memory is for this function to check. `*result`
  * is NULL at first, and the caller destroys whatever a failure leaves there. */

@@ -64,6 +64,13 @@ static nest_status make_request(const nest_runtime *runtime, const nest_query *q
   return nesti_query_check(runtime, query, &request->query, error);
 }
 
+nest_status nesti_rank_in_job(nest_run *job, const nest_query *query, nest_ranking **ranking,
+                              nest_error *error) {
+  rank_request request;
+  nest_status status = make_request(job->runtime, query, ranking, &request, error);
+  return status == NEST_OK ? rank_job(job, &request, error) : status;
+}
+
 nest_status nest_rank(nest_runtime *runtime, const nest_query *query, nest_ranking **ranking,
                       nest_error *error) {
   rank_request request;

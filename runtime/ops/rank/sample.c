@@ -33,8 +33,12 @@ static bool is_improving(const nesti_layout *layout, const nesti_item *items, in
 bool nesti_take_sample(nesti_ranker *ranker, int64_t draws, nesti_sample *sample) {
   int64_t rows = ranker->query->rows;
   draws = nesti_min(draws, rows);
+  if (sample->draws >= draws) {
+    return true;
+  }
+  nesti_ranker_release(ranker, sample->items);
   nesti_item *items = nesti_ranker_allocate(ranker, 2 * draws, sizeof *items);
-  *sample = (nesti_sample){.items = items};
+  *sample = (nesti_sample){.items = items, .draws = draws};
   if (!items) {
     return false;
   }

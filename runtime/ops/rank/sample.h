@@ -7,6 +7,7 @@
 typedef struct nesti_sample {
   nesti_item *items; /* Of the drawn rows that were selected, sorted. The caller releases them. */
   int64_t count;
+  int64_t draws;
   int64_t selected_rows; /* An estimate for the whole table. */
   bool improving;        /* Later rows tend to rank better. */
 } nesti_sample;
@@ -18,7 +19,7 @@ int64_t nesti_sample_place(int64_t total, int64_t draws, int64_t index);
 nesti_rows nesti_sample_rows(const nesti_ranker *ranker, int64_t draws, int64_t first,
                              int64_t *list);
 
-/* Draws up to `draws` rows. */
+/* Replaces a sample, zeroed at first, unless it already has `draws` rows drawn. */
 bool nesti_take_sample(nesti_ranker *ranker, int64_t draws, nesti_sample *sample);
 
 #endif

@@ -1,0 +1,177 @@
+#include "ops/rank/plan.h"
+
+#include "ops/rank/best.h"
+#include "ops/rank/packing.h"
+#include "ops/rank/partition.h"
+
+#include <math.h>
+
+enum {
+  /* Pruning pays if a worker sees this many rows of a group for each that it keeps. */
+  ROWS_PER_KEPT = 3,
+  SHORTEST_RUN = 16,
+  RUN_PROBES = 256,
+  DENSE_SPREAD = 8, /* A dense table may have this many places for each group. */
+  SMALL_TABLE = 1 << 11,
+  HOT_PER_SAMPLED_KEY = 3,
+  HASHED_GROUP_BYTES = 32,
+  MOST_GROUPS = 1 << 30
+};
+
+/* What a sample's keys say about all the keys. */
+typedef struct key_census {
+  int64_t distinct;
+  int64_t seen_once;
+  int64_t seen_twice;
+  int64_t in_heavy_groups; /* Sampled rows of groups that are surely worth pruning. */
+  int64_t in_largest_group;
+  uint64_t min;
+  uint64_t max;
+} key_census;
+
+int64_t nesti_draws_to_plan(const nesti_ranker *ranker) {
+  const nest_query *query = ranker->query;
+  if (query->k > query->rows / ROWS_PER_KEPT ||
+      (query->ties == NEST_TIES_DENSE && query->k > NESTI_MOST_DISTINCT_BEST)) {
+    return 0;
+  }
+  if (ranker->keys.bits == 0) {
+    return NESTI_BLOCK / 2;
+  }
+  /* Counting groups takes repeats, which come at about the square root of their number. */
+  return nesti_max(nesti_draws_to_partition(ranker, query->rows),
+                   (int64_t)(2.5 * sqrt((double)query->rows)));
+}
+
+static key_census count_keys(const nesti_layout *layout, const nesti_sample *sample,
+                             int64_t heavy_rows) {
+  int64_t heavy = nesti_max(3, heavy_rows * sample->count / sample->selected_rows);
+  key_census census = {.min = nesti_item_key(layout, sample->items[0])};
+  for (int64_t begin = 0, end = 1; begin < sample->count; begin = end++) {
+    census.max = nesti_item_key(layout, sample->items[begin]);
+    while (end < sample->count && nesti_item_key(layout, sample->items[end]) == census.max) {
+      end++;
+    }
+    int64_t size = end - begin;
+    census.distinct++;
+    census.seen_once += size == 1;
+    census.seen_twice += size == 2;
+    census.in_heavy_groups += size >= heavy ? size : 0;
+    census.in_largest_group = nesti_max(census.in_largest_group, size);
+  }
+  return census;
+}
+
+/* The share of rows whose key is also that of the next row, and of the row `reach` further on. */
+static double share_in_runs(nesti_ranker *ranker, int64_t reach) {
+  int64_t total = ranker->query->rows - reach;
+  if (total < RUN_PROBES) {
+    return 0;
+  }
+  const int64_t steps[3] = {0, 1, reach};
+  uint64_t keys[3][RUN_PROBES];
+  for (int step = 0; step < 3; step++) {
+    int64_t rows[RUN_PROBES];
+    for (int i = 0; i < RUN_PROBES; i++) {
+      rows[i] = nesti_sample_place(total, RUN_PROBES, i) + steps[step];
+    }
+    nesti_encode(ranker, &ranker->keys, (nesti_rows){0, rows, RUN_PROBES}, keys[step]);
+  }
+  int within = 0;
+  for (int i = 0; i < RUN_PROBES; i++) {
+    within += keys[0][i] == keys[1][i] && keys[0][i] == keys[2][i];
+  }
+  return (double)within / RUN_PROBES;
+}
+
+/* Half of the memory that a ranking may use: the tables get one half, and the logs the other. */
+static int64_t half_of_memory(const nesti_ranker *ranker, int64_t lanes) {
+  const nest_query *query = ranker->query;
+  int64_t row_bytes = sizeof(nesti_item);
+  for (size_t number = 0; number < query->key_count + query->order_count; number++) {
+    const nest_column *column = nesti_query_column(query, number);
+    row_bytes += nesti_type_bits(column->type) / 8;
+  }
+  return (query->rows * (row_bytes - 1) + (lanes << 19)) / 2;
+}
+
+static bool table_fits(const nesti_ranker *ranker, int64_t lanes, double groups,
+                       int64_t extra_bytes) {
+  int64_t group_bytes = 8 * nesti_best_rules_of(ranker->query, false).words + 4 + extra_bytes;
+  return groups < MOST_GROUPS &&
+         groups * (double)(group_bytes * lanes) <= (double)half_of_memory(ranker, lanes);
+}
+
+static bool plan_table(const nesti_ranker *ranker, const nesti_sample *sample,
+                       const key_census *census, nesti_plan *plan) {
+  double once = (double)census->seen_once;
+  double rows = (double)sample->selected_rows;
+  double k = (double)ranker->query->k;
+  double most_groups = rows / (double)plan->lanes / ROWS_PER_KEPT / k;
+  /* Chao's estimate, which is close for groups of like size and far too low for a long tail. */
+  double groups =
+      (double)census->distinct + once * (once - 1) / (2 * (double)census->seen_twice + 2);
+  bool has_heavy = census->in_heavy_groups * 5 >= sample->count * 2;
+  bool has_tail = has_heavy && census->seen_once > 4 * census->seen_twice &&
+                  census->seen_once > sample->count / 50;
+  uint64_t margin = (census->max - census->min) / 256 + 16;
+  double span = (double)(census->max - census->min) + 2 * (double)margin + 1;
+  groups = has_tail || groups > span ? span : groups;
+  double unpruned = 0;
+  if (groups <= most_groups && span <= DENSE_SPREAD * groups + SMALL_TABLE &&
+      table_fits(ranker, plan->lanes, span, 0)) {
+    plan->method = NESTI_RANK_DENSE_TABLE;
+    plan->groups = (int64_t)span;
+    plan->first_key = census->min > margin ? census->min - margin : 0;
+  } else if (groups <= most_groups &&
+             table_fits(ranker, plan->lanes, 1.5 * groups + 64, HASHED_GROUP_BYTES)) {
+    plan->method = NESTI_RANK_HASHED_TABLE;
+    plan->groups = (int64_t)(1.5 * groups + 64);
+  } else {
+    /* The first keys that a worker meets are likely to include the common ones. */
+    groups = (double)(HOT_PER_SAMPLED_KEY * census->distinct);
+    plan->method = NESTI_RANK_HOT_KEYS;
+    plan->groups = (int64_t)groups;
+    unpruned = rows * once / (double)sample->count;
+    if (!has_heavy || !table_fits(ranker, plan->lanes, groups, HASHED_GROUP_BYTES)) {
+      return false;
+    }
+  }
+  plan->log_items = (int64_t)(4 * k * groups + 1.25 * unpruned / (double)plan->lanes);
+  return true;
+}
+
+static bool plan_keys(nesti_ranker *ranker, const nesti_sample *sample, nesti_plan *plan) {
+  int64_t rows = ranker->query->rows;
+  int64_t k = ranker->query->k;
+  key_census census = count_keys(&ranker->layout, sample, ROWS_PER_KEPT * k * plan->lanes);
+  /* One very common key would look like runs. */
+  if (census.in_largest_group < sample->count / 3) {
+    int64_t reach = nesti_max(SHORTEST_RUN, 2 * k) * (rows / sample->selected_rows);
+    double share = share_in_runs(ranker, reach);
+    if (share >= 0.6) {
+      plan->method = NESTI_RANK_RUNS;
+      double kept = (1.02 - share) * (double)rows / (double)reach * (double)k;
+      plan->log_items = 8 * k + (int64_t)(2 * kept) / plan->lanes;
+      return true;
+    }
+  }
+  return plan_table(ranker, sample, &census, plan);
+}
+
+bool nesti_plan_pruning(nesti_ranker *ranker, const nesti_sample *sample, nesti_plan *plan) {
+  int64_t k = ranker->query->k;
+  int64_t lanes = nesti_min(ranker->threads, nesti_slice_count(ranker, ranker->query->rows));
+  *plan = (nesti_plan){.method = NESTI_RANK_ONE_GROUP,
+                       .backwards = sample->improving,
+                       .lanes = lanes,
+                       .log_items = 8 * k};
+  if (sample->count == 0 || sample->selected_rows / lanes < ROWS_PER_KEPT * k ||
+      (ranker->keys.bits > 0 && !plan_keys(ranker, sample, plan))) {
+    return false;
+  }
+  plan->most_log_items = half_of_memory(ranker, lanes) / (int64_t)sizeof(nesti_item);
+  plan->log_items =
+      nesti_min(plan->log_items + 4 * (int64_t)NESTI_BLOCK, plan->most_log_items / lanes);
+  return true;
+}

@@ -1,0 +1,216 @@
+/* Each lane logs the rows that are within their group's bound when it meets them, and sifts its log
+ * as the bounds tighten. Lanes share only the count of morsels taken, and are never merged: what
+ * they keep is sorted like any other rows, which settles ties and later order columns too. */
+#include "ops/rank/prune.h"
+
+#include "ops/rank/group_table.h"
+#include "ops/rank/packing.h"
+
+enum {
+  MORSEL_ROWS = 1 << 15,
+  MORSELS_PER_LANE = 8
+};
+
+typedef struct prune_pass {
+  nesti_ranker *ranker;
+  const nesti_plan *plan;
+  nesti_best_rules rules;
+  char *tables;
+  nesti_log *logs;
+  int64_t morsel_count;
+  _Atomic int64_t morsels_taken;
+  _Atomic int64_t spare_log_items;
+  atomic_bool abandoned;
+} prune_pass;
+
+typedef struct lane {
+  prune_pass *pass;
+  nesti_group_table table;
+  nesti_log log;
+  int64_t log_capacity;
+  /* With runs or one group, the table's only list serves the latest run of equal keys. */
+  uint64_t run_key;
+  int64_t run_begin; /* In the log. */
+} lane;
+
+static bool follows_runs(const nesti_plan *plan) {
+  return plan->groups == 0;
+}
+
+static inline void sift_run(lane *own) {
+  const nesti_layout layout = own->pass->ranker->layout;
+  uint64_t bound = own->table.best[0];
+  if (bound == UINT64_MAX) {
+    return;
+  }
+  nesti_item *items = own->log.items;
+  int64_t kept = own->run_begin;
+  for (int64_t i = own->run_begin; i < own->log.count; i++) {
+    nesti_item item = items[i];
+    items[kept] = item;
+    kept += nesti_item_code(&layout, item) <= bound;
+  }
+  own->log.count = kept;
+}
+
+static void sift(lane *own) {
+  if (follows_runs(own->pass->plan)) {
+    sift_run(own);
+  } else {
+    own->log.count = nesti_group_table_sift(&own->table, &own->pass->ranker->layout, own->log.items,
+                                            own->log.count);
+  }
+}
+
+static void begin_run(lane *own, uint64_t key) {
+  nesti_best_settle(own->table.rules, own->table.best);
+  sift_run(own);
+  nesti_best_reset(own->table.rules, own->table.best);
+  own->run_key = key;
+  own->run_begin = own->log.count;
+}
+
+static void offer_runs(lane *own, nesti_rows rows, const uint64_t *keys, const uint64_t *codes) {
+  const nesti_layout layout = own->pass->ranker->layout;
+  const nesti_best_rules rules = own->table.rules;
+  uint64_t *best = own->table.best;
+  for (int i = 0; i < rows.count;) {
+    uint64_t key = keys[i];
+    if (key != own->run_key) {
+      begin_run(own, key);
+    }
+    nesti_item *end = own->log.items + own->log.count;
+    for (; i < rows.count && keys[i] == key; i++) {
+      if (codes[i] <= best[0]) {
+        *end = nesti_make_item(&layout, key, codes[i], nesti_row(rows, i));
+        end += nesti_best_admits(rules, best, codes[i]);
+        nesti_best_add(rules, best, codes[i]);
+      }
+    }
+    own->log.count = end - own->log.items;
+  }
+}
+
+static bool grow_log(lane *own, int64_t capacity) {
+  prune_pass *pass = own->pass;
+  if (atomic_fetch_sub(&pass->spare_log_items, capacity) < capacity) {
+    return false;
+  }
+  nesti_item *items = nesti_host_allocate(&pass->ranker->job->runtime->host_memory,
+                                          (size_t)capacity * sizeof *items);
+  if (!items) {
+    return false;
+  }
+  memcpy(items, own->log.items, (size_t)own->log.count * sizeof *items);
+  nesti_ranker_release(pass->ranker, own->log.items);
+  atomic_fetch_add(&pass->spare_log_items, own->log_capacity);
+  own->log.items = items;
+  own->log_capacity = capacity;
+  return true;
+}
+
+static bool make_room(lane *own) {
+  if (own->log.count + NESTI_BLOCK <= own->log_capacity) {
+    return true;
+  }
+  sift(own);
+  return own->log.count + NESTI_BLOCK <= own->log_capacity * 2 / 3 ||
+         grow_log(own, 2 * own->log_capacity);
+}
+
+static void scan_block(lane *own, nesti_rows block) {
+  nesti_ranker *ranker = own->pass->ranker;
+  /* The bound of the only group is one more filter, which spares most blocks any other work. */
+  nesti_range_test leading;
+  bool leads =
+      own->pass->plan->method == NESTI_RANK_ONE_GROUP &&
+      nesti_leading_test(ranker, nesti_best_limit(own->table.rules, own->table.best), &leading);
+  nesti_row_list list;
+  nesti_rows rows = nesti_select(ranker, block, leads ? &leading : NULL, &list);
+  if (rows.count == 0) {
+    return;
+  }
+  uint64_t keys[NESTI_BLOCK];
+  uint64_t codes[NESTI_BLOCK];
+  nesti_encode(ranker, &ranker->keys, rows, keys);
+  nesti_encode(ranker, &ranker->order, rows, codes);
+  if (follows_runs(own->pass->plan)) {
+    offer_runs(own, rows, keys, codes);
+  } else {
+    own->log.count += nesti_group_table_offer(&own->table, &ranker->layout, rows, keys, codes,
+                                              own->log.items + own->log.count);
+  }
+}
+
+/* A lane takes its morsels in order, so its rows come in order too unless it reads backwards. */
+static bool scan_next_morsel(lane *own) {
+  prune_pass *pass = own->pass;
+  int64_t morsel = atomic_fetch_add_explicit(&pass->morsels_taken, 1, memory_order_relaxed);
+  if (morsel >= pass->morsel_count || pass->abandoned || nesti_ranker_halted(pass->ranker)) {
+    return false;
+  }
+  morsel = pass->plan->backwards ? pass->morsel_count - 1 - morsel : morsel;
+  int64_t rows = pass->ranker->query->rows;
+  int64_t end = nesti_slice_begin(rows, pass->morsel_count, morsel + 1);
+  for (int64_t row = nesti_slice_begin(rows, pass->morsel_count, morsel); row < end;
+       row += NESTI_BLOCK) {
+    if (!make_room(own)) {
+      pass->abandoned = true;
+      return false;
+    }
+    scan_block(own, nesti_block(row, end));
+  }
+  return true;
+}
+
+static void run_lane(void *context, int64_t number, int worker) {
+  (void)worker;
+  prune_pass *pass = context;
+  char *memory = pass->tables + (size_t)number * nesti_group_table_bytes(pass->plan, pass->rules);
+  lane own = {.pass = pass,
+              .table = nesti_make_group_table(pass->plan, pass->rules, memory),
+              .log = pass->logs[number],
+              .log_capacity = pass->plan->log_items};
+  while (scan_next_morsel(&own)) {
+  }
+  if (!pass->abandoned && !nesti_ranker_halted(pass->ranker)) {
+    nesti_best_settle(pass->rules, own.table.best);
+    nesti_group_table_settle(&own.table);
+    sift(&own);
+  }
+  pass->logs[number] = own.log;
+}
+
+bool nesti_prune(nesti_ranker *ranker, const nesti_plan *plan, nesti_partitions *partitions) {
+  const nest_query *query = ranker->query;
+  bool ties_lose = query->ties == NEST_TIES_FIRST && ranker->order.exact && !plan->backwards;
+  prune_pass pass = {
+      .ranker = ranker,
+      .plan = plan,
+      .rules = nesti_best_rules_of(query, ties_lose),
+      .logs = nesti_ranker_allocate(ranker, plan->lanes, sizeof *pass.logs),
+      .morsel_count = nesti_max(query->rows / MORSEL_ROWS, MORSELS_PER_LANE * plan->lanes),
+      .spare_log_items = plan->most_log_items - plan->lanes * plan->log_items,
+  };
+  if (!pass.logs) {
+    return false;
+  }
+  for (int64_t number = 0; number < plan->lanes; number++) {
+    pass.logs[number] =
+        (nesti_log){nesti_ranker_allocate(ranker, plan->log_items, sizeof(nesti_item)), 0};
+  }
+  pass.tables =
+      nesti_ranker_allocate(ranker, plan->lanes, nesti_group_table_bytes(plan, pass.rules));
+  bool done = pass.tables && nesti_ranker_for(ranker, plan->lanes, run_lane, &pass);
+  nesti_ranker_release(ranker, pass.tables);
+  ranker->probe->methods |= plan->method | (plan->backwards ? NESTI_RANK_BACKWARDS : 0) |
+                            (pass.abandoned ? NESTI_RANK_PRUNING_ABANDONED : 0);
+  if (done && !pass.abandoned) {
+    done = nesti_partition_logs(ranker, pass.logs, plan->lanes, partitions);
+  }
+  for (int64_t number = 0; number < plan->lanes; number++) {
+    nesti_ranker_release(ranker, pass.logs[number].items);
+  }
+  nesti_ranker_release(ranker, pass.logs);
+  return done;
+}
