@@ -1,15 +1,17 @@
 find_path(NESTRT_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 
 # All but main(), so that tests and fuzzers can link it. It needs only the library's headers.
 add_library(nest-rank-reader STATIC
   condition.c date.c encoding.c input.c job.c layout.c notation.c number.c operand.c options.c
   output.c parallel.c real.cpp record.c report.c source.c table.c text.c totals.c typing.c
-  typing_dates.c typing_numbers.c)
+  typing_dates.c typing_numbers.c unicode.c)
 target_include_directories(nest-rank-reader
   PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}"
          "$<TARGET_PROPERTY:nestrt::nestrt,INTERFACE_INCLUDE_DIRECTORIES>")
 target_include_directories(nest-rank-reader SYSTEM PRIVATE "${NESTRT_FAST_FLOAT_INCLUDE}")
-target_link_libraries(nest-rank-reader PUBLIC Threads::Threads m)
+target_link_libraries(nest-rank-reader PRIVATE PkgConfig::UTF8PROC Threads::Threads m)
 
 add_executable(nest-rank main.c)
 target_link_libraries(nest-rank PRIVATE nest-rank-reader nestrt::nestrt)

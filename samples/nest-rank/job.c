@@ -56,7 +56,7 @@ static bool add_to_query(job *work, job_column *next) {
   }
   nest_filter *filter = &work->filters[query->filter_count++];
   *filter = (nest_filter){.column = view, .comparison = from->use->comparison};
-  return operand_read(from, &next->values, next->operand_key, &filter->value);
+  return operand_read(from, &next->values, &next->operand, &filter->value);
 }
 
 /* Clears the bits of the rows that `view` has no value for, and returns how many were set. */
@@ -116,6 +116,7 @@ bool job_prepare(job *result, input *file, const options *settings, const worker
 void job_free(job *work) {
   for (size_t i = 0; i < work->column_count; i++) {
     column_free(&work->columns[i].values);
+    free(work->columns[i].operand.bytes);
   }
   free(work->columns);
   free(work->keys);

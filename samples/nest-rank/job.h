@@ -9,7 +9,7 @@
 typedef struct job_column {
   source from;
   column values;
-  char operand_key[MAX_KEY_BYTES];
+  buffer operand;
 } job_column;
 
 typedef struct job {

@@ -1,6 +1,7 @@
 #include "layout.h"
 
 #include "input.h"
+#include "unicode.h"
 
 enum {
   SAMPLE_RECORDS = 256,
@@ -89,17 +90,21 @@ static size_t usual_extent(const sample *rows) {
 }
 
 /* The first record that is as wide as the table, and mostly filled. */
-static size_t header_by_shape(const sample *rows) {
+static size_t first_full_record(const sample *rows) {
   size_t extent = usual_extent(rows);
   for (size_t i = 0; i < rows->count; i++) {
     const record *row = &rows->records[i];
     if (row->extent >= extent && 2 * row->filled >= row->extent) {
-      bool below_header = i > 0 && !rows->after_gap[i] && row[-1].filled > 1 &&
-                          looks_like_data(rows, i) && !looks_like_data(rows, i - 1);
-      return below_header ? i - 1 : i;
+      return i;
     }
   }
   return 0;
+}
+
+/* Whether it is data right under a header, which is then too short for its rows. */
+static bool follows_header(const sample *rows, size_t index) {
+  return index > 0 && !rows->after_gap[index] && rows->records[index - 1].filled > 1 &&
+         looks_like_data(rows, index) && !looks_like_data(rows, index - 1);
 }
 
 static bool could_start_table(const sample *rows, size_t index) {
@@ -110,15 +115,15 @@ static bool could_start_table(const sample *rows, size_t index) {
 /* The names on the command line overrule the shape. Lower down they must all be there, in a record
  * that could start a table, lest a cell of data be taken for a name. */
 static void choose_header(sample *rows, const options *settings) {
-  size_t by_shape = settings->header_line ? 0 : header_by_shape(rows);
-  rows->header = by_shape;
-  rows->names_found = count_names(&rows->format, &rows->records[by_shape], settings);
+  size_t by_shape = settings->header_line ? 0 : first_full_record(rows);
+  rows->header = by_shape - follows_header(rows, by_shape);
+  rows->names_found = count_names(&rows->format, &rows->records[rows->header], settings);
   for (size_t i = 0;
        !settings->header_line && i < rows->count && rows->names_found < settings->request_count;
        i++) {
     size_t found = count_names(&rows->format, &rows->records[i], settings);
     if (found > rows->names_found &&
-        (i < by_shape || (found == settings->request_count && could_start_table(rows, i)))) {
+        (i <= by_shape || (found == settings->request_count && could_start_table(rows, i)))) {
       rows->header = i;
       rows->names_found = found;
     }

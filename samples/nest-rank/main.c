@@ -4,7 +4,6 @@
 
 #include <nestrt/rank.h>
 
-#include <locale.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -16,9 +15,8 @@ static void report_lost_input(int signal_number) {
   _exit(EXIT_FAILED);
 }
 
-static void set_up_process(void) {
-  /* For the case of letters beyond ASCII, the same whatever the user's locale. */
-  setlocale(LC_CTYPE, "C.UTF-8");
+static void handle_signals(void) {
+
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
   signal(SIGBUS, report_lost_input);
@@ -73,7 +71,7 @@ static bool run(const options *settings, reporter *report) {
 }
 
 int main(int count, char **arguments) {
-  set_up_process();
+  handle_signals();
   reporter report = reporter_for(stderr);
   options settings;
   if (options_parse(&settings, count - 1, arguments + 1, &report) && run(&settings, &report)) {

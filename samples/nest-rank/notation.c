@@ -1,5 +1,6 @@
 #include "notation.h"
 
+#include "block.h"
 #include "real.h"
 
 #include <math.h>
@@ -22,25 +23,47 @@ static bool encode_boolean(span text, const notation *written, word *value) {
   return value->integer || span_is_word(text, "false");
 }
 
+enum {
+  WORD_DIGITS = 8,
+  SAFE_DIGITS = 18
+};
+
+/* Reads 1 to 8 digits in one word, with no branch on their number. */
+static inline bool read_digits(const char *digits, size_t count, int64_t *value) {
+  uint64_t lanes = (word_at(digits) ^ '0' * EACH_BYTE) << 8 * (WORD_DIGITS - count);
+  bool all_digits = (((lanes + 0x76 * EACH_BYTE) | lanes) & 0x80 * EACH_BYTE) == 0;
+  lanes = (lanes * 10 + (lanes >> 8)) & 0x00ff00ff00ff00ff;
+  lanes = (lanes * 100 + (lanes >> 16)) & 0x0000ffff0000ffff;
+  *value = (uint32_t)(lanes * 10000 + (lanes >> 32));
+  return all_digits;
+}
+
+static const int64_t POWERS_OF_TEN[WORD_DIGITS + 1] = {1,      10,      100,      1000,     10000,
+                                                       100000, 1000000, 10000000, 100000000};
+
+static inline bool take_minus(span *text) {
+  bool negative = *text->begin == '-' && !span_is_empty(*text);
+  text->begin += negative;
+  return negative;
+}
+
 static bool encode_plain_integer(span text, const notation *written, word *value) {
-  enum {
-    SAFE_DIGITS = 18
-  };
-  bool negative = span_take(&text, "-");
+  bool negative = take_minus(&text);
   size_t length = span_length(text);
   if (length == 0 || length > SAFE_DIGITS ||
-      (*text.begin == '0' && length > 1 && !written->leading_zeros)) {
+      (!written->leading_zeros && *text.begin == '0' && length > 1)) {
     return false;
   }
-  int64_t sum = 0;
-  for (const char *at = text.begin; at < text.end; at++) {
-    if (!is_digit(*at)) {
-      return false;
-    }
-    sum = 10 * sum + (*at - '0');
+  size_t head = (length - 1) % WORD_DIGITS + 1;
+  int64_t sum;
+  bool all_digits = read_digits(text.begin, head, &sum);
+  for (const char *at = text.begin + head; at < text.end && all_digits; at += WORD_DIGITS) {
+    int64_t group;
+    all_digits = read_digits(at, WORD_DIGITS, &group);
+    sum = all_digits ? sum * POWERS_OF_TEN[WORD_DIGITS] + group : 0;
   }
   value->integer = negative ? -sum : sum;
-  return true;
+  return all_digits;
 }
 
 static bool encode_integer(span text, const notation *written, word *value) {
@@ -48,10 +71,29 @@ static bool encode_integer(span text, const notation *written, word *value) {
   return number_parse(text, written->mark, &parsed) && number_to_integer(&parsed, &value->integer);
 }
 
+/* Up to 7 digits, the mark, and up to 8 more. The digits and the power of ten are both exact in a
+ * double, so their quotient is rounded correctly. */
+static inline bool read_short_decimal(span text, char mark, double *value) {
+  double sign = 1 - 2 * take_minus(&text);
+  size_t whole_digits = (size_t)__builtin_ctz(block_mask(text.begin, mark) | 1U << WORD_DIGITS);
+  size_t fraction_digits = span_length(text) - whole_digits - 1;
+  int64_t whole;
+  int64_t fraction;
+  if (whole_digits - 1 >= WORD_DIGITS - 1 || fraction_digits - 1 >= WORD_DIGITS ||
+      !read_digits(text.begin, whole_digits, &whole) ||
+      !read_digits(text.end - fraction_digits, fraction_digits, &fraction)) {
+    return false;
+  }
+  int64_t scale = POWERS_OF_TEN[fraction_digits];
+  *value = sign * (double)(whole * scale + fraction) / (double)scale;
+  return true;
+}
+
 /* A huge number may be an integer that a double would round. */
 static bool encode_plain_real(span text, const notation *written, word *value) {
-  return real_parse(text.begin, text.end, (char)written->mark, &value->real) &&
-         fabs(value->real) < 1e15;
+  char mark = (char)written->mark;
+  return read_short_decimal(text, mark, &value->real) ||
+         (real_parse(text.begin, text.end, mark, &value->real) && fabs(value->real) < 1e15);
 }
 
 static bool encode_real(span text, const notation *written, word *value) {

@@ -7,7 +7,8 @@
 
 #include <nestrt/column.h>
 
-/* A plain form has a fast encoder, which accepts only cells that leave nothing to be settled. */
+/* A plain form has a fast encoder, which accepts only cells that leave nothing to be settled, and
+ * may read into the padding of the input. */
 typedef enum value_form {
   FORM_TEXT,
   FORM_NOTHING, /* Every cell is missing. */

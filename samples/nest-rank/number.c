@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <utf8proc.h>
 
 enum {
   MAX_UNIT_BYTES = 12,
@@ -23,9 +24,7 @@ static bool take_sign(span *text, number *result) {
 static bool take_currency_symbol(span *text) {
   span rest = *text;
   int32_t c = span_is_empty(rest) ? 0 : span_take_character(&rest);
-  bool latin = c == '$' || (c >= 0xa2 && c <= 0xa5);
-  bool full_width = c == 0xffe5;
-  if (!latin && !full_width && (c < 0x20a0 || c > 0x20cf)) {
+  if (c <= 0 || utf8proc_category(c) != UTF8PROC_CATEGORY_SC) {
     return false;
   }
   *text = rest;

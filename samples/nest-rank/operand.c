@@ -1,5 +1,7 @@
 #include "operand.h"
 
+#include "unicode.h"
+
 #include <math.h>
 
 static bool refuse(const source *from, const char *reason) {
@@ -21,15 +23,21 @@ static bool holds_text(const nest_column *view, span wanted) {
   return false;
 }
 
-static void read_text(const source *from, const column *values, nest_scalar *result) {
-  span value = from->use->value;
+static bool read_text(const source *from, const column *values, char *key, nest_scalar *result) {
+  size_t length = span_length(from->use->value);
+  memcpy(key, from->use->value.begin, length);
+  if (!text_normalise(key, &length)) {
+    return report_no_memory(from->team->report);
+  }
+  span value = {key, key + length};
   nest_comparison comparison = from->use->comparison;
-  *result = text_scalar(value.begin, span_length(value));
+  *result = text_scalar(key, length);
   bool looks_for_it = comparison == NEST_EQUAL || comparison == NEST_NOT_EQUAL;
   if (looks_for_it && !span_is_empty(value) && !holds_text(&values->view, value)) {
     report_note(from->team->report, "no cell of column '%s' is exactly '%s'", from->name.text,
                 excerpt_of(value).text);
   }
+  return true;
 }
 
 static bool encode(span text, const notation *written, char *key, nest_scalar *result) {
@@ -106,13 +114,15 @@ static bool read_date(const source *from, notation written, char *key, nest_scal
          refuse(from, "the date is ambiguous; write it as in 2024-01-31, or give --dates");
 }
 
-bool operand_read(const source *from, const column *values, char key[MAX_KEY_BYTES],
-                  nest_scalar *result) {
+bool operand_read(const source *from, const column *values, buffer *storage, nest_scalar *result) {
+  if (!buffer_reserve(storage, span_length(from->use->value) + MAX_KEY_BYTES)) {
+    return report_no_memory(from->team->report);
+  }
+  char *key = storage->bytes;
   span text = span_trim(from->use->value);
   value_form form = values->written.form;
   if (form == FORM_TEXT) {
-    read_text(from, values, result);
-    return true;
+    return read_text(from, values, key, result);
   }
   if (spells_missing(text)) {
     return refuse(from, "a comparison with a missing value never holds");

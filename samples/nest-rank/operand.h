@@ -4,8 +4,7 @@
 
 #include "source.h"
 
-/* `result` may point into the command line, or into `key`. */
-bool operand_read(const source *from, const column *values, char key[MAX_KEY_BYTES],
-                  nest_scalar *result);
+/* `result` may point into `storage`. */
+bool operand_read(const source *from, const column *values, buffer *storage, nest_scalar *result);
 
 #endif

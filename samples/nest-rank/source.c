@@ -1,6 +1,7 @@
 #include "source.h"
 
 #include "input.h"
+#include "unicode.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -180,6 +181,9 @@ static bool convert_bytes(void *context, size_t index) {
       break;
     }
     size_t length = encode_bytes(job, value, bytes.bytes + bytes.length);
+    if (job->written.form == FORM_TEXT && !text_normalise(bytes.bytes + bytes.length, &length)) {
+      break;
+    }
     if (length == 0) {
       set_null(job, part->first_row + row);
     }

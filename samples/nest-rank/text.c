@@ -1,6 +1,7 @@
 #include "text.h"
 
-#include <wctype.h>
+#include <sys/types.h>
+#include <utf8proc.h>
 
 /* The plain, no-break, narrow no-break and thin spaces. */
 static const char *const SPACES[] = {" ", "\u00a0", "\u202f", "\u2009"};
@@ -90,53 +91,9 @@ span span_trim(span text) {
 }
 
 int32_t span_take_character(span *text) {
-  static const int32_t LEAST[] = {0, 0x80, 0x800, 0x10000};
-  uint8_t lead = (uint8_t)*text->begin++;
-  if (lead < 0x80) {
-    return lead;
-  }
-  size_t more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
-  if (lead < 0xc0 || lead > 0xf4 || span_length(*text) < more) {
-    return -1;
-  }
-  int32_t character = lead & (0x3f >> more);
-  for (size_t i = 0; i < more; i++) {
-    uint8_t byte = (uint8_t)text->begin[i];
-    if ((byte & 0xc0) != 0x80) {
-      return -1;
-    }
-    character = character << 6 | (byte & 0x3f);
-  }
-  bool surrogate = character >= 0xd800 && character <= 0xdfff;
-  if (character < LEAST[more] || character > 0x10ffff || surrogate) {
-    return -1;
-  }
-  text->begin += more;
+  int32_t character;
+  ssize_t length =
+      utf8proc_iterate((const uint8_t *)text->begin, (ssize_t)span_length(*text), &character);
+  text->begin += length > 0 ? length : 1;
   return character;
-}
-
-/* The next character that tells names apart, in lower case; 0 at the end. */
-static wint_t take_telling_character(span *name) {
-  while (!span_is_empty(*name)) {
-    if (span_take_space(name)) {
-      continue;
-    }
-    int32_t character = span_take_character(name);
-    if (character < 0 || (character > ' ' && character != '"')) {
-      return towlower((wint_t)character);
-    }
-  }
-  return 0;
-}
-
-bool names_resemble(span a, span b) {
-  for (;;) {
-    wint_t character = take_telling_character(&a);
-    if (character != take_telling_character(&b)) {
-      return false;
-    }
-    if (character == 0) {
-      return true;
-    }
-  }
 }

@@ -64,9 +64,6 @@ bool span_is_one_of(span text, const char *const *words, size_t count);
 /* Without the spaces, tabs and zero bytes at either end. */
 span span_trim(span text);
 
-/* Whether two names differ at most in letter case, spaces and quotes. */
-bool names_resemble(span a, span b);
-
 /* Removes the first character of a text that is not empty, and returns it. Where the text is not
  * UTF-8, it removes one byte and returns -1. */
 int32_t span_take_character(span *text);

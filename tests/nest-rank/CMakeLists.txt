@@ -1,8 +1,9 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-add_executable(test-nest-rank program.c test_command.c test_dates.c test_form.c test_numbers.c)
+add_executable(test-nest-rank program.c test_command.c test_dates.c test_form.c test_numbers.c
+  test_plain_numbers.c)
 target_compile_definitions(test-nest-rank PRIVATE "NEST_RANK=\"$<TARGET_FILE:nest-rank>\"")
-target_link_libraries(test-nest-rank PRIVATE criterion)
+target_link_libraries(test-nest-rank PRIVATE criterion nest-rank-reader)
 add_dependencies(test-nest-rank nest-rank)
 add_test(NAME nest-rank/cases COMMAND test-nest-rank)
 set_tests_properties(nest-rank/cases PROPERTIES TIMEOUT 300)

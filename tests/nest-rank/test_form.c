@@ -42,6 +42,13 @@ Test(form, keys_are_compared_without_quotes_and_padding) {
   expect_rows("r,k\na,x\"y\nb,\"x\"\"y\"\nc, x\"y \nd,\" x\"\"y\"\n", "--by k -k 1", "da");
 }
 
+Test(form, text_that_looks_the_same_is_the_same) {
+  expect_rows(column_of(',', "Zu\u0308rich|Zz|Z\u00fcrich"), "--by v -k 1", "ba");
+  expect_rows(column_of(',', "\u1112\u1161\u11ab|\ud55c"), "--by v -k 1", "a");
+  expect_rows(column_of(',', "New\u00a0York|New York"), "--by v -k 1", "a");
+  expect_rows(column_of(',', "\u00e9|e"), "--where 'v = e\u0301'", "a");
+}
+
 Test(form, na_in_text_is_namibia) {
   expect_rows(column_of(',', "ZA||NA|DE"), "--by v", "dcab");
   expect_rows(column_of(',', "ZA|NA"), "--where 'v = NA'", "b");
@@ -55,6 +62,7 @@ Test(form, lines_above_the_header) {
   expect_clean_answer("\"Best\" sales\nn,v\na,9\nb,10\n");
   expect_clean_answer("Exported,2024-01-31\nRows,2\nn,v\na,9\nb,10\n");
   expect_clean_answer("Who,What\nn,v\na,9\nb,10\n");
+  expect_rows("Who,When,,,\nn,2012,2013,2014,2015\na,1,1,1,2\nb,1,1,1,1\n", "--asc 2015", "ba");
   expect_note("Sales\nn,v\na,9\n", "", "the header is line 2");
   expect_output("x,y\nn,v\na,b\n", "--header-line 2", "n,v,rank\na,b,1\n");
   expect_output(",v\n0,9\n", "--asc v", ",v,rank\n0,9,1\n");
@@ -73,6 +81,8 @@ Test(form, lines_below_the_table) {
 Test(form, column_names) {
   expect_rows("r, Unit\u00a0Price \na,2\nb,1\n", "--asc 'unit price'", "ba");
   expect_rows("r,ÉTÉ\na,2\nb,1\n", "--asc été", "ba");
+  expect_rows("r,Unit Price\na,2\nb,1\n", "--asc unit_price", "ba");
+  expect_rows("r,e\u0301\na,2\nb,1\n", "--asc \u00e9", "ba");
   expect_rows("r,v,V\na,2,1\nb,1,2\n", "--asc V", "ab");
   expect_rows("r,\"v\n(\"\"net\"\")\"\n", "--asc 'v (\"net\")'", "(");
   expect_refusal("r,v,v\na,1,2\n", "--asc v", 1, "both column 2 and column 3");

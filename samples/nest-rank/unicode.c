@@ -1,0 +1,89 @@
+#include "unicode.h"
+
+#include <stdlib.h>
+#include <sys/types.h>
+#include <utf8proc.h>
+
+enum {
+  MOST_PARTS = 8
+};
+
+/* Gives the characters of a name in one letter case, with accents apart. */
+typedef struct name_reader {
+  span rest;
+  int32_t parts[MOST_PARTS];
+  ssize_t part_count;
+  ssize_t parts_taken;
+} name_reader;
+
+/* The next character that tells names apart; 0 at the end. */
+static int32_t take_telling_character(name_reader *name) {
+  while (name->parts_taken == name->part_count) {
+    if (span_is_empty(name->rest)) {
+      return 0;
+    }
+    int32_t character = span_take_space(&name->rest) ? ' ' : span_take_character(&name->rest);
+    if (character < 0) {
+      return character;
+    }
+    if (character > ' ' && character != '"' && character != '_') {
+      name->parts_taken = 0;
+      name->part_count = utf8proc_decompose_char(character, name->parts, MOST_PARTS,
+                                                 UTF8PROC_CASEFOLD | UTF8PROC_DECOMPOSE, NULL);
+    }
+  }
+  return name->parts[name->parts_taken++];
+}
+
+bool names_resemble(span a, span b) {
+  name_reader first = {.rest = a};
+  name_reader second = {.rest = b};
+  for (;;) {
+    int32_t character = take_telling_character(&first);
+    if (character != take_telling_character(&second)) {
+      return false;
+    }
+    if (character == 0) {
+      return true;
+    }
+  }
+}
+
+static bool may_join_the_one_before(int32_t character) {
+  bool hangul_part = character >= 0x1161 && character <= 0x11c2;
+  return hangul_part || (character > 0 && utf8proc_get_property(character)->combining_class != 0);
+}
+
+static bool compose(char *text, size_t *length) {
+  uint8_t *composed = NULL;
+  ssize_t result = utf8proc_map((const uint8_t *)text, (ssize_t)*length, &composed,
+                                UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+  if (result >= 0 && (size_t)result <= *length) {
+    *length = (size_t)result;
+    memcpy(text, composed, *length);
+  }
+  free(composed);
+  return result != UTF8PROC_ERROR_NOMEM;
+}
+
+bool text_normalise(char *text, size_t *length) {
+  span rest = {text, text + *length};
+  while (!span_is_empty(rest) && (signed char)*rest.begin >= 0) {
+    rest.begin++;
+  }
+  char *to = text + (rest.begin - text);
+  bool has_parts = false;
+  while (!span_is_empty(rest)) {
+    const char *from = rest.begin;
+    if (span_take_space(&rest)) {
+      *to++ = ' ';
+      continue;
+    }
+    has_parts |= may_join_the_one_before(span_take_character(&rest));
+    while (from < rest.begin) {
+      *to++ = *from++;
+    }
+  }
+  *length = (size_t)(to - text);
+  return !has_parts || compose(text, length);
+}
