@@ -74,6 +74,9 @@ static bool take_fraction(span *text, date *result) {
 
 /* Takes AM or PM, and returns the hours that it adds; or -1 if there is neither. */
 static int take_half_day(span *text) {
+  if (span_is_empty(*text)) {
+    return -1;
+  }
   span rest = span_trim(*text);
   span word = take_word(&rest);
   if (span_length(word) == 1 && (span_take(&rest, ".m.") || span_take(&rest, ".M."))) {
@@ -152,8 +155,8 @@ static bool take_clock(parser *state, int hours) {
   result->short_clock = alone && !has_seconds && half_day < 0;
   result->minutes_first = result->short_clock && (has_fraction || hours > 24);
   result->seconds = (int64_t)hours * HOUR + (int64_t)minutes * MINUTE + seconds;
-  if (alone) {
-    return true;
+  if (alone || span_is_empty(state->rest)) {
+    return alone || hours <= 24;
   }
   take_zone_name(&state->rest, result);
   return hours <= 24 && take_zone_offset(&state->rest, result);
@@ -246,6 +249,32 @@ static bool arrange_three(date *result, field a, field b, field c) {
           date_fits(result, ORDER_YMD));
 }
 
+/* Takes 2024-01-31 in one step, since most dates begin so. */
+static void take_iso_day(parser *state) {
+  static const char PATTERN[] = "0000-00-00";
+  const size_t length = sizeof PATTERN - 1;
+  const char *at = state->rest.begin;
+  if (span_length(state->rest) < length ||
+      (span_length(state->rest) > length && at[length] != ' ' && at[length] != 'T')) {
+    return;
+  }
+  int digits[sizeof PATTERN];
+  bool matches = true;
+#pragma GCC unroll 10
+  for (size_t i = 0; i < length; i++) {
+    digits[i] = at[i] - '0';
+    matches &= PATTERN[i] == '-' ? at[i] == '-' : is_digit(at[i]);
+  }
+  if (matches) {
+    state->fields[0] = (field){1000 * digits[0] + 100 * digits[1] + 10 * digits[2] + digits[3], 4};
+    state->fields[1] = (field){10 * digits[5] + digits[6], 2};
+    state->fields[2] = (field){10 * digits[8] + digits[9], 2};
+    state->field_count = 3;
+    state->rest.begin += length;
+    span_take(&state->rest, "T");
+  }
+}
+
 bool date_parse(span text, date *result) {
   *result = (date){0};
   parser state = {.rest = text, .result = result};
@@ -253,6 +282,7 @@ bool date_parse(span text, date *result) {
       !(is_digit(*text.begin) || is_letter(*text.begin))) {
     return false;
   }
+  take_iso_day(&state);
   while (!span_is_empty(state.rest)) {
     char next = *state.rest.begin;
     if (!(is_digit(next)    ? take_digits(&state)

@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "block.h"
 #include "encoding.h"
 #include "operand.h"
 #include "typing.h"

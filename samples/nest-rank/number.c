@@ -49,20 +49,27 @@ static void take_currency(span *text, number *result) {
 }
 
 static int32_t take_digits(span *text, number *result) {
+  span rest = *text;
+  char *to = result->digits + result->digit_count;
   int32_t count = 0;
-  for (; starts_with_digit(*text); count++) {
-    result->digits[result->digit_count++] = *text->begin++;
+  while (starts_with_digit(rest)) {
+    to[count++] = *rest.begin++;
   }
+  result->digit_count += count;
+  *text = rest;
   return count;
 }
 
 /* Returns the mark that it took, or zero. A mark counts only before a digit. */
 static char take_group_mark(span *text, decimal_mark mark) {
+  if (span_length(*text) < 2 || *text->begin == (char)mark) {
+    return 0;
+  }
   span rest = *text;
   char taken = 0;
-  if (span_take(&rest, mark == DECIMAL_POINT ? "," : ".")) {
+  if (span_take(&rest, ",") || span_take(&rest, ".") || span_take(&rest, "'")) {
     taken = *text->begin;
-  } else if (span_take(&rest, "'") || span_take(&rest, "\u2019")) {
+  } else if (span_take(&rest, "\u2019")) {
     taken = '\'';
   } else if (span_take_space(&rest)) {
     taken = ' ';
@@ -162,7 +169,7 @@ bool number_parse(span text, decimal_mark mark, number *result) {
   result->currency = result->unit = (span){text.begin, text.begin};
   if (!starts_with_digit(text)) {
     take_prefix(&text, result);
-    if (span_is_one_of(text, INFINITIES, COUNT_OF(INFINITIES))) {
+    if (!starts_with_digit(text) && span_is_one_of(text, INFINITIES, COUNT_OF(INFINITIES))) {
       result->infinite = true;
       return true;
     }
@@ -173,7 +180,8 @@ bool number_parse(span text, decimal_mark mark, number *result) {
   if (!take_whole_part(&text, mark, result)) {
     return false;
   }
-  if (span_take(&text, mark == DECIMAL_POINT ? "." : ",")) {
+  if (!span_is_empty(text) && *text.begin == (char)mark) {
+    text.begin++;
     result->fraction_digits = take_digits(&text, result);
   }
   if (result->digit_count == 0) {

@@ -1,5 +1,7 @@
 #include "output.h"
 
+#include "skim.h"
+
 #include <errno.h>
 #include <unistd.h>
 

@@ -1,5 +1,6 @@
 #include "record.h"
 
+#include "block.h"
 #include "input.h"
 
 static bool stops_cell(const dialect *format, char c) {

@@ -3,7 +3,6 @@
 #ifndef NEST_RANK_RECORD_H
 #define NEST_RANK_RECORD_H
 
-#include "block.h"
 #include "report.h"
 
 typedef struct dialect {
@@ -69,43 +68,6 @@ static inline const char *skip_line_ends(const dialect *format, const char *at) 
     at++;
   }
   return at;
-}
-
-/* The fast way over a record: sets only `text` and `cells`, and gives up at a quote. */
-static inline bool record_skim(const dialect *format, const char *begin, record *result) {
-  size_t cells = 1;
-  for (const char *block = begin;; block += BLOCK_BYTES) {
-    uint32_t line_ends = block_line_ends(block);
-    uint32_t inside = bits_before(line_ends);
-    if (block_mask(block, '"') & inside) {
-      return false;
-    }
-    cells += count_bits(block_mask(block, format->separator) & inside);
-    if (line_ends) {
-      result->text = (span){begin, block + __builtin_ctz(line_ends)};
-      result->cells = cells;
-      return true;
-    }
-  }
-}
-
-/* Does what cell_after does, a block at a time until it meets a quote. */
-static inline cell cell_find(const dialect *format, const char *begin, size_t skipped) {
-  for (const char *block = begin;; block += BLOCK_BYTES) {
-    uint32_t quotes = block_mask(block, '"');
-    uint32_t stops = block_mask(block, format->separator) | block_line_ends(block);
-    for (stops &= bits_before(quotes); stops; stops &= stops - 1) {
-      const char *stop = block + __builtin_ctz(stops);
-      if (skipped == 0) {
-        return (cell){.text = {begin, stop}, .stop = stop};
-      }
-      skipped--;
-      begin = stop + 1;
-    }
-    if (quotes) {
-      return cell_after(format, begin, skipped);
-    }
-  }
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "source.h"
 
 #include "input.h"
+#include "skim.h"
 #include "unicode.h"
 
 #include <pthread.h>
@@ -120,6 +121,9 @@ static void set_null(conversion *job, size_t row) {
 }
 
 static bool convert_words(void *context, size_t index) {
+  enum {
+    BYTES_AHEAD = 2048 /* The processor's own prefetching stops at the end of each page. */
+  };
   conversion *job = context;
   const source *from = job->from;
   const chunk part = from->rows->chunks[index];
@@ -129,7 +133,9 @@ static bool convert_words(void *context, size_t index) {
   const bool has_users_words = from->settings->missing_word_count > 0;
   word *values = job->values + part.first_row;
   for (size_t row = 0; row < part.row_count; row++) {
-    span text = cell_find(&format, chunk_row(&part, row), place).text;
+    const char *begin = chunk_row(&part, row);
+    __builtin_prefetch(begin + BYTES_AHEAD);
+    span text = cell_find(&format, begin, place).text;
     if (!has_users_words && encode(text, &job->written, &values[row])) {
       continue;
     }

@@ -3,6 +3,7 @@
 #include "table.h"
 
 #include "input.h"
+#include "skim.h"
 
 enum {
   MAX_GUESSES = 32,
@@ -33,13 +34,13 @@ static span stretch_of(const indexer *state, size_t index) {
   return rest;
 }
 
-/* The usual row: as long as the header, with no quotes, and plainly not blank. */
+/* The usual row: as long as the header, strictly quoted, and plainly not blank. */
 static inline bool skim_usual_row(const layout *shape, const char *at, record *row) {
   char separator = shape->format.separator;
   if (!record_skim(&shape->format, at, row) || row->cells != shape->header.cells) {
     return false;
   }
-  while (*at == separator) {
+  while (*at == separator || *at == '"') {
     at++;
   }
   return (signed char)*at > ' ';

@@ -1,5 +1,6 @@
 /* A spreadsheet's last row often sums the others, and would win every ranking. */
 #include "input.h"
+#include "skim.h"
 #include "table.h"
 
 #include <math.h>

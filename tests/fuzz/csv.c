@@ -1,6 +1,7 @@
 /* The first byte picks a command line, the second a chunk size, and the rest is the file. */
 #include "output.h"
 #include "reading.h"
+#include "skim.h"
 
 static char *const COMMANDS[][8] = {
     {"-"},
@@ -66,6 +67,26 @@ static void require_same_cells(const table *rows, span output) {
   require(at == output.end, "nothing else goes out");
 }
 
+static void require_skimming_to_agree(const table *rows) {
+  const dialect *format = &rows->shape.format;
+  for (size_t row = 0; row < rows->row_count; row++) {
+    const char *begin = table_row(rows, row);
+    record slow = record_read(format, begin);
+    record fast = slow;
+    record_skim(format, begin, &fast);
+    require(!slow.fault && slow.filled > 0 && fast.text.end == slow.text.end &&
+                fast.cells == slow.cells,
+            "skimming finds the record that reading does");
+    cell read;
+    const char *at = begin;
+    for (size_t index = 0; cell_next(format, &at, &read); index++) {
+      cell found = cell_find(format, begin, index);
+      require(span_equals(found.text, read.text) && found.quoted == read.quoted,
+              "skimming finds the cell that reading does");
+    }
+  }
+}
+
 static void require_round_trip(reading *state) {
   size_t count = state->work.rows.row_count;
   int64_t *rows = calloc(count + 1, sizeof *rows);
@@ -105,6 +126,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   reading_start(&chunked, text, count, arguments, 3 + data[1] % 32);
   require_same_reading(&whole, &chunked);
   if (chunked.prepared) {
+    require_skimming_to_agree(&chunked.work.rows);
     require_round_trip(&chunked);
   }
   reading_end(&whole);
