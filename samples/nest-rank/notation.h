@@ -32,7 +32,7 @@ typedef struct notation {
   span currency;
   date_style dates;
   bool has_calendar;
-  bool has_zone; /* What FORM_PLAIN_DATE asks of every cell. */
+  bool has_zone; /* Some cells have one; in FORM_PLAIN_DATE, all. */
 } notation;
 
 typedef union word {

@@ -98,7 +98,38 @@ static date_order order_of(const date *value, date_order usual) {
   return month_first && !day_first ? ORDER_MDY : ORDER_UNKNOWN;
 }
 
-static bool read_date(const source *from, notation written, char *key, nest_scalar *result) {
+static bool has_times_of_day(const column *values) {
+  const int64_t microseconds_a_day = INT64_C(86400000000);
+  if (values->written.form == FORM_FINE_DATE) {
+    return true;
+  }
+  const int64_t *moments = values->view.values;
+  for (int64_t row = 0; row < values->view.length; row++) {
+    if (moments[row] % microseconds_a_day != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* Says how a date is read where the user may well mean something else. */
+static void note_reading(const source *from, const column *values, const date *value) {
+  span text = from->use->value;
+  nest_comparison comparison = from->use->comparison;
+  if (value->has_zone != values->written.has_zone) {
+    report_note(from->team->report, "of column '%s' and '%s', the one with no zone is read as UTC",
+                from->name.text, excerpt_of(text).text);
+  }
+  bool same_for_whole_day = comparison == NEST_LESS || comparison == NEST_GREATER_EQUAL;
+  if (!same_for_whole_day && !span_holds(text, ':') && has_times_of_day(values)) {
+    report_note(from->team->report,
+                "column '%s' has times of day, and '%s' stands for that day's first moment only",
+                from->name.text, excerpt_of(text).text);
+  }
+}
+
+static bool read_date(const source *from, const column *values, char *key, nest_scalar *result) {
+  notation written = values->written;
   span text = span_trim(from->use->value);
   date value;
   if (!date_parse(text, &value) || value.has_calendar != written.has_calendar) {
@@ -106,6 +137,7 @@ static bool read_date(const source *from, notation written, char *key, nest_scal
                             ? "the column holds dates; write one such as 2024-01-31"
                             : "the column holds times; write one such as 13:30:00");
   }
+  note_reading(from, values, &value);
   date_order usual = from->settings->dates ? from->settings->dates : written.dates.order;
   written.dates.order = order_of(&value, usual);
   written.dates.minutes_first |= value.minutes_first;
@@ -137,7 +169,7 @@ bool operand_read(const source *from, const column *values, buffer *storage, nes
   case FORM_PLAIN_DATE:
   case FORM_DATE:
   case FORM_FINE_DATE:
-    return read_date(from, values->written, key, result);
+    return read_date(from, values, key, result);
   default:
     return read_number(from, values->written, key, result);
   }

@@ -117,7 +117,7 @@ static bool parse_separator(span value, char *separator, reporter *report) {
   }
   *separator = *value.begin;
   return (span_length(value) == 1 && can_separate(*separator)) ||
-         report_misuse(report, "--separator takes tab, a space or a punctuation mark, not '%s'",
+         report_misuse(report, "--separator takes tab, a space, or a mark such as ; or |, not '%s'",
                        excerpt_of(value).text);
 }
 

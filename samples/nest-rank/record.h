@@ -59,7 +59,7 @@ static inline bool is_line_end(char c) {
 }
 
 static inline bool can_separate(char c) {
-  return c > 0 && c != '"' && !is_line_end(c) && !is_letter(c) && !is_digit(c);
+  return c > 0 && c != '"' && c != '.' && !is_line_end(c) && !is_letter(c) && !is_digit(c);
 }
 
 /* The first byte from `at` on that ends no line, or else the end of the text. */

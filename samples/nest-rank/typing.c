@@ -112,7 +112,18 @@ static outcome refuse_stray(const source *from, kind usual, span stray, size_t s
   return OUTCOME_FAILED;
 }
 
-/* A column that is at least half numbers, dates or times is of that kind, and the rest is stray. */
+static uint32_t classify_as_word(span text, const void *wanted) {
+  return trait_if(span_equals(text, *(const span *)wanted), 0);
+}
+
+/* Whether the cells of another kind are no more than half, or all the same word. */
+static bool others_are_stray(const source *from, const census *kinds, kind usual) {
+  size_t others = kinds->count[usual + 1];
+  return kinds->count[usual] >= others ||
+         (kinds->count[usual] > 0 &&
+          source_census(from, classify_as_word, &kinds->first[usual + 1]).count[0] == others);
+}
+
 static outcome read_by_census(const source *from, span first, column *result) {
   if (serves_as_label(from) && kind_of(first) == KIND_TEXT) {
     return OUTCOME_MISFIT;
@@ -124,7 +135,7 @@ static outcome read_by_census(const source *from, span first, column *result) {
       return each == KIND_NUMBER ? read_numbers(from, first, result)
                                  : read_dates(from, first, result);
     }
-    if (kinds.count[each] >= strays && !serves_as_label(from)) {
+    if (!serves_as_label(from) && others_are_stray(from, &kinds, each)) {
       return refuse_stray(from, each, kinds.first[each + 1], strays);
     }
   }

@@ -44,7 +44,8 @@ static outcome refuse_ambiguity(const source *from, const census *dates, bool ye
   span example = dates->first[NEEDS_ORDER];
   report_failure(from->team->report,
                  "line %zu: the date '%s' is ambiguous, and no other in column '%s' shows which "
-                 "field is the day. Give --dates dmy (day first) or --dates mdy (month first)%s",
+                 "field is the day. Give --dates dmy (day first) or --dates mdy (month first)%s, "
+                 "or --text COL if these are not dates",
                  source_line(from, example), excerpt_of(example).text, from->name.text,
                  year_first_too ? " or --dates ymd (year first)" : "");
   return OUTCOME_FAILED;
@@ -114,6 +115,7 @@ outcome read_dates(const source *from, span first, column *result) {
   bool fine = dates.count[FINER_THAN_MICROSECONDS] || has_fine_operand(from);
   notation written = {.form = fine ? FORM_FINE_DATE : FORM_DATE,
                       .has_calendar = model.has_calendar,
+                      .has_zone = dates.count[ZONED] > 0,
                       .dates.minutes_first = dates.count[MINUTES_FIRST] > 0};
   outcome end =
       dates.count[NEEDS_ORDER] ? settle_order(from, &dates, &written.dates.order) : OUTCOME_DONE;

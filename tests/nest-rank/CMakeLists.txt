@@ -27,6 +27,7 @@ function(add_script_test name script)
 endfunction()
 
 add_script_test(twins twins.py)
+add_script_test(progress progress.py)
 
 # Public files that are not part of the project. Without them, CTest lists these tests as skipped.
 set(data "${PROJECT_SOURCE_DIR}/../shared/data")

@@ -72,6 +72,15 @@ Test(dates, filter_values) {
   expect_refusal(column_of(',', "2024-01-13"), "--where 'v > 2023'", 2, "holds dates");
 }
 
+Test(dates, assumptions_are_noted) {
+  expect_note(column_of(',', "2024-01-13 09:00"), "--where 'v <= 2024-01-13'", "first moment");
+  expect_note(column_of(',', "2024-01-13T09:00+01"), "--where 'v >= 2024-01-13'", "as UTC");
+  expect_note(column_of(',', "2024-01-13T09:00+01|2024-01-13T09:00"), "--asc v", "line 3");
+  expect_note(column_of(',', "31/01/24"), "--asc v", "with the day first");
+  expect_note(column_of(',', "59:30|1:02:03"), "--asc v", "minutes and seconds");
+  cr_expect_str_empty(run_on(column_of(',', "2024-01-13"), "--where 'v <= 2024-01-13'").messages);
+}
+
 Test(dates, a_stray_cell_is_reported_with_its_line) {
   expect_refusal(column_of(',', "2023-02-28|2023-02-29|2023-03-01"), "--desc v", 1,
                  "line 3: '2023-02-29'");

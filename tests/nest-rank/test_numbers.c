@@ -78,6 +78,7 @@ Test(numbers, keys_are_in_numeric_order_and_codes_stay_distinct) {
 Test(numbers, a_stray_cell_is_reported_with_its_line) {
   expect_refusal(column_of(',', "10|9|many|8"), "--desc v", 1, "line 4: 'many'");
   expect_refusal(column_of(',', "many|9"), "--where 'v > 1'", 1, "line 2: 'many'");
+  expect_refusal(column_of(',', "10|<5|<5|9|<5"), "--desc v", 1, "line 3: '<5'");
   expect_refusal(column_of(',', "10|9|1.2M"), "--desc v", 1, "line 4");
   expect_refusal(column_of(',', "10%|9%|0.5"), "--desc v", 1, "line 4");
   expect_refusal(column_of(',', "$10|€9"), "--desc v", 1, "currency");
