@@ -10,12 +10,16 @@ option(NESTRT_WERROR "Treat compiler warnings as errors" OFF)
 
 include(GNUInstallDirs)
 include(runtime/cmake/toolchain.cmake)
+include(runtime/cmake/add_tasks.cmake)
 
 if(NESTRT_TESTS)
   enable_testing()
 endif()
 
 add_subdirectory(runtime)
+if(NESTRT_HAS_CUDA)
+  add_subdirectory(device)
+endif()
 add_subdirectory(tests/gpusim)
 if(NESTRT_SAMPLES)
   add_subdirectory(samples/nest-rank)

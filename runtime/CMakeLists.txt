@@ -8,6 +8,7 @@ add_library(nestrt_objects OBJECT
   core/run.c
   core/runtime.c
   core/system.c
+  core/task_failure.c
   cpu/admission.c
   cpu/backend.c
   cpu/check.c

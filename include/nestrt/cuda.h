@@ -1,9 +1,25 @@
 /* Where tasks meet CUDA C++: CUDA-only tasks, launcher tasks, and spawning from your own kernels.
- * It declares nothing unless nvcc compiles it. Add the files that use it with nestrt_add_tasks. */
+ * Most of it needs nvcc. Add the files that use it with nestrt_add_tasks. */
 #ifndef NESTRT_CUDA_H
 #define NESTRT_CUDA_H
 
+#include <nestrt/detail/device_layout.h>
 #include <nestrt/task.h>
+
+/* ---- Spawning from your own kernels ---- */
+
+/** Pass it by value to a kernel of any shape, which gives it to NEST_SPAWN or NEST_SPAWN_GRID in
+ * the place of `t`. Each thread that does so makes one spawn. Children start after the kernel. */
+typedef struct nest_spawner nest_spawner;
+
+/** Begins a run whose first spawns come from kernels that you launch, in the runtime's stream,
+ * before nest_spawner_close. NEST_ERROR_UNSUPPORTED: the runtime is not a CUDA one. */
+NESTI_API nest_status nest_spawner_open(nest_runtime *runtime, nest_spawner *spawner,
+                                        nest_error *error);
+
+/** Starts the run once the work now in the runtime's stream is done, and gives the caller its
+ * handle, as nest_launch does. Call it once for each open spawner, which ends even on failure. */
+NESTI_API nest_status nest_spawner_close(nest_spawner spawner, nest_run **run, nest_error *error);
 
 #ifdef __CUDACC__
 
@@ -24,21 +40,6 @@
 NESTI_DEVICE_INLINE int nest_lane(const nest_task *t) {
   return t->device.lane;
 }
-
-/* ---- Spawning from your own kernels ---- */
-
-/** Pass it by value to a kernel of any shape, which gives it to NEST_SPAWN or NEST_SPAWN_GRID in
- * the place of `t`. Each thread that does so makes one spawn. Children start after the kernel. */
-typedef struct nest_spawner nest_spawner;
-
-/** Begins a run whose first spawns come from kernels that you launch, in the runtime's stream,
- * before nest_spawner_close. NEST_ERROR_UNSUPPORTED: the runtime is not a CUDA one. */
-NESTI_API nest_status nest_spawner_open(nest_runtime *runtime, nest_spawner *spawner,
-                                        nest_error *error);
-
-/** Starts the run once the work now in the runtime's stream is done, and gives the caller its
- * handle, as nest_launch does. Call it once for each open spawner, which ends even on failure. */
-NESTI_API nest_status nest_spawner_close(nest_spawner spawner, nest_run **run, nest_error *error);
 
 /* ---- Launcher tasks ---- */
 

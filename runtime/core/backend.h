@@ -4,6 +4,8 @@
 
 #include <nestrt/run.h>
 
+typedef nest_status (*nesti_enqueue)(void *context, void *stream, nest_error *error);
+
 /* A back end's own state begins with this. */
 typedef struct nesti_backend {
   const struct nesti_backend_table *table;
@@ -22,12 +24,13 @@ typedef struct nesti_backend_table {
   /* Tells the back end, under the runtime's lock, that an unfinished run has been stopped. */
   void (*cancel)(nesti_backend *backend, nest_run *run);
 
-  /* Memory that tasks can use, aligned to at least 64 bytes. Zero bytes are allowed. */
+  /* Memory that tasks can use, aligned to at least 64 bytes. Zero bytes are allowed. It is ready
+   * for later runs and copies; for anything else, after a copy that waits. */
   nest_status (*allocate)(nesti_backend *backend, size_t bytes, bool zeroed, void **memory,
                           nest_error *error);
   void (*release)(nesti_backend *backend, void *memory, size_t bytes);
   /* Copies in any direction. Unless `wait`, the copy is only ordered before later runs and copies,
-   * and host memory must last until one of those has finished. */
+   * and host memory must last until one of those has finished. With no bytes, it only waits. */
   nest_status (*copy)(nesti_backend *backend, void *to, const void *from, size_t bytes, bool wait,
                       nest_error *error);
   /* Refuses an address that tasks cannot use. `what` names it in the message. */
@@ -36,6 +39,9 @@ typedef struct nesti_backend_table {
   /* Orders later runs and copies after the work in a cudaStream_t, or after a cudaEvent_t. */
   nest_status (*follow_stream)(nesti_backend *backend, void *stream, nest_error *error);
   nest_status (*follow_event)(nesti_backend *backend, void *event, nest_error *error);
+  /* Lends `enqueue` a stream of its own, or NULL on the CPU, and blocks until its work is done. */
+  nest_status (*on_stream)(nesti_backend *backend, nesti_enqueue enqueue, void *context,
+                           nest_error *error);
 } nesti_backend_table;
 
 /* Each creates a back end for `runtime`, and settles the defaults in its options. */

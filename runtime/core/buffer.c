@@ -56,11 +56,15 @@ static nest_status keep_if_ok(nest_status status, nest_buffer **buffer) {
 
 nest_status nest_buffer_create(nest_runtime *runtime, size_t bytes, nest_buffer **buffer,
                                nest_error *error) {
-  const nest_status status = new_buffer(runtime, bytes, buffer, error);
+  nest_status status = new_buffer(runtime, bytes, buffer, error);
   if (status != NEST_OK) {
     return status;
   }
-  return keep_if_ok(allocate_data(*buffer, true, error), buffer);
+  status = allocate_data(*buffer, true, error);
+  if (status == NEST_OK) { /* The caller may use it in any stream. */
+    status = runtime->backend->table->copy(runtime->backend, NULL, NULL, 0, true, error);
+  }
+  return keep_if_ok(status, buffer);
 }
 
 nest_status nest_buffer_wrap(nest_runtime *runtime, const void *host, size_t bytes,

@@ -36,7 +36,7 @@ static nest_status check_call(nesti_backend *backend, const nest_call *call, nes
     return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED, "task '%s' has no body for the CPU back end",
                       call->detail.name);
   }
-  if (nesti_grid_count(call->grid, kind->team) < 0) {
+  if (nesti_grid_count(call->grid, kind->team, &kind->needs) < 0) {
     return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "task '%s' cannot be launched: " NESTI_BAD_GRID,
                       kind->name);
   }
@@ -71,7 +71,9 @@ static nest_status copy(nesti_backend *backend, void *to, const void *from, size
   (void)backend;
   (void)wait;
   (void)error;
-  memcpy(to, from, bytes);
+  if (bytes > 0) {
+    memcpy(to, from, bytes);
+  }
   return NEST_OK;
 }
 
@@ -89,6 +91,12 @@ static nest_status follow_nothing(nesti_backend *backend, void *stream_or_event,
   return NEST_OK;
 }
 
+static nest_status on_stream(nesti_backend *backend, nesti_enqueue enqueue, void *context,
+                             nest_error *error) {
+  (void)backend;
+  return enqueue(context, NULL, error);
+}
+
 static const nesti_backend_table table = {
     .destroy = destroy,
     .check_call = check_call,
@@ -101,6 +109,7 @@ static const nesti_backend_table table = {
     .check_pointer = accept_pointer,
     .follow_stream = follow_nothing,
     .follow_event = follow_nothing,
+    .on_stream = on_stream,
 };
 
 /* The defaults let runaway recursion end in an error before the machine runs out of memory. */

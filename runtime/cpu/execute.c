@@ -1,12 +1,12 @@
 #include "cpu/execute.h"
 
+#include "core/task_failure.h"
 #include "cpu/admission.h"
 #include "cpu/check.h"
 #include "cpu/deque.h"
 #include "cpu/records.h"
 #include "cpu/scratch.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* Frames on one C stack: under 100 KB, for the sake of callers that lend us their thread. */
@@ -159,8 +159,7 @@ nesti_record *nesti_root_record(nesti_cpu_worker *worker, nest_run *run) {
 
 void nesti_cpu_fail(nesti_worker *fast, const nesti_record *frame, int64_t index,
                     nest_status status, const char *message) {
-  nesti_run_fail(fast->run, status, "task '%s' (instance %" PRId64 ") failed: %.200s",
-                 frame->kind->name, index, message ? message : "");
+  nesti_fail_task(fast->run, frame->kind->name, index, status, message);
 }
 
 nesti_outcome nesti_cpu_refuse_one(nesti_worker *fast, nesti_record *record) {

@@ -1,8 +1,8 @@
 #include "cpu/records.h"
 
+#include "core/task_failure.h"
 #include "cpu/scratch.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -80,10 +80,7 @@ bool nesti_cpu_refill(nesti_worker *fast, const nesti_cpu_kind *kind) {
   pthread_mutex_unlock(&store->lock);
 
   if (is_full) {
-    nesti_run_fail(fast->run, NEST_ERROR_CAPACITY,
-                   "task '%s' cannot be spawned: the queue of %" PRId64
-                   " spawns is full; raise nest_options.queue_capacity, or declare .spawns",
-                   kind->name, pool->runtime->options.queue_capacity);
+    nesti_fail_queue_full(fast->run, kind->name);
   } else if (fast->free_count == 0) {
     nesti_run_fail(fast->run, NEST_ERROR_MEMORY, "no memory to spawn task '%s'", kind->name);
   }
@@ -110,11 +107,10 @@ void nesti_record_discard(nesti_cpu_worker *worker, nesti_record *record) {
 }
 
 bool nesti_cpu_set_grid(nesti_worker *fast, nesti_record *record, const nest_grid *grid) {
-  const int64_t count = nesti_grid_count(*grid, record->kind->team);
+  const int64_t count = nesti_grid_count(*grid, record->kind->team, &record->kind->needs);
   if (count <= 0) {
     if (count < 0) {
-      nesti_run_fail(fast->run, NEST_ERROR_ARGUMENT, "task '%s' cannot be spawned: " NESTI_BAD_GRID,
-                     record->kind->name);
+      nesti_fail_bad_grid(fast->run, record->kind->name);
     }
     nesti_record_free(nesti_whole_worker(fast), record);
     return false;

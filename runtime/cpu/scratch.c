@@ -1,5 +1,7 @@
 #include "cpu/scratch.h"
 
+#include "core/task_failure.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -90,10 +92,7 @@ static int64_t cost_of(int64_t bytes) {
 void *nesti_scratch_take(nesti_cpu_worker *worker, nesti_record *owner, int64_t bytes) {
   const int64_t arena_bytes = worker->pool->runtime->options.arena_bytes;
   if (bytes > arena_bytes || !charge(worker, cost_of(bytes))) {
-    nesti_run_fail(worker->fast.run, NEST_ERROR_CAPACITY,
-                   "task '%s' needs %" PRId64 " bytes of scratch, and the arena of %" PRId64
-                   " has no room; raise nest_options.arena_bytes, or declare .scratch_bytes",
-                   owner->kind->name, bytes, arena_bytes);
+    nesti_fail_arena_full(worker->fast.run, owner->kind->name, bytes, arena_bytes);
     return NULL;
   }
   block *taken = obtain(worker, bytes);
@@ -115,9 +114,7 @@ void *nesti_scratch_take(nesti_cpu_worker *worker, nesti_record *owner, int64_t 
 void *nesti_cpu_scratch(nesti_worker *fast, nesti_record *frame, int64_t count, size_t size) {
   int64_t bytes = 0;
   if (count < 0 || __builtin_mul_overflow(count, size, &bytes)) {
-    nesti_run_fail(fast->run, NEST_ERROR_ARGUMENT,
-                   "task '%s' asked for scratch of a negative size, or one that overflows",
-                   frame->kind->name);
+    nesti_fail_bad_size(fast->run, frame->kind->name);
     return NULL;
   }
   void *memory = nesti_scratch_take(nesti_whole_worker(fast), frame, bytes);

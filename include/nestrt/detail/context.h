@@ -56,6 +56,7 @@ struct nest_task {
     struct nesti_device_state *state;
     struct nesti_team *team;
     struct nesti_nearby *nearby;
+    uint32_t slot;
     int32_t lane;
     int32_t lanes;
   } device;
@@ -63,8 +64,12 @@ struct nest_task {
 
 typedef struct nest_task nest_task;
 
-/* The number of instances, or -1 if the grid is not valid for a task with this team. */
-NESTI_INLINE int64_t nesti_grid_count(nest_grid grid, int32_t team) {
+/* The number of instances, or -1 if the grid is not valid for a task with this team and these
+ * needs. */
+NESTI_INLINE int64_t nesti_grid_count(nest_grid grid, int32_t team, const nesti_needs *needs) {
+  if (grid.team_bytes == 0) {
+    grid.team_bytes = needs->team_bytes;
+  }
   const int64_t most_team_bytes = team == 1 ? NEST_MAX_TEAM_BYTES / 32 : NEST_MAX_TEAM_BYTES;
   if ((grid.x | grid.y | grid.z | grid.team_bytes | grid.scratch_bytes) < 0 ||
       grid.spawns < NEST_NO_SPAWNS || grid.team_bytes > most_team_bytes) {

@@ -124,7 +124,8 @@ NESTI_CPU_INLINE nesti_record *nesti_cpu_new_spawn(nesti_worker *worker, nesti_r
     return NULL;
   }
   const bool is_plain = grid.x == 1 && grid.y == 1 && grid.z == 1 && grid.team_bytes == 0 &&
-                        grid.scratch_bytes == 0 && grid.spawns == 0;
+                        grid.scratch_bytes == 0 && grid.spawns == 0 &&
+                        (uint64_t)kind->needs.team_bytes <= NEST_MAX_TEAM_BYTES / 32;
   if (!is_plain) {
     const nest_grid in_memory = grid;
     if (!nesti_cpu_set_grid(worker, record, &in_memory)) {

@@ -2,7 +2,7 @@
 #ifndef NESTRT_DETAIL_DEVICE_CUH
 #define NESTRT_DETAIL_DEVICE_CUH
 
-#include <nestrt/detail/context.h>
+#include <nestrt/detail/device_layout.h>
 
 /* The compiler would drop a task's call to a helper that lacks NEST_FN, and only warn. */
 #pragma nv_diag_error 20011
@@ -10,69 +10,8 @@
 
 #define NESTI_DEVICE_INLINE static __device__ __forceinline__
 
-constexpr uint32_t NESTI_NONE = UINT32_MAX;
 constexpr uint32_t NESTI_ALL_LANES = UINT32_MAX;
-constexpr int NESTI_BLOCK_THREADS = 256;
-constexpr int NESTI_BLOCK_WARPS = NESTI_BLOCK_THREADS / 32;
-constexpr size_t NESTI_NODE_ARGS_BYTES = 128;
 constexpr uint32_t NESTI_NEARBY_CAPACITY = 128;
-
-struct nesti_device_state;
-struct nesti_wave;
-
-struct nesti_device_kind {
-  void (*kernel)(nesti_wave);
-  int32_t team; /* Zero for a launcher. */
-  int32_t args_bytes;
-  nesti_needs needs;
-};
-
-/* A spawn, or the frame of an instance that has spawned. A spawn of one instance is its frame. */
-struct alignas(64) nesti_node {
-  unsigned long long pending; /* Unfinished instances of a spawn, or spawns of a frame's stage. */
-  int64_t count;
-  const nesti_device_kind *kind;
-  uint32_t parent;
-  uint32_t later;    /* The first spawn of the stages that wait. */
-  uint32_t scratch;  /* The first of the arena blocks that it owns. */
-  uint32_t next;     /* In its parent's list of later spawns. */
-  uint32_t x_extent; /* Zero in one dimension. */
-  uint32_t y_extent;
-  uint32_t stage;
-  uint32_t team_bytes;
-  float scratch_bytes; /* Declared bounds, which only weigh on the plan. */
-  float spawns;
-  union {
-    unsigned char bytes[NESTI_NODE_ARGS_BYTES];
-    void *elsewhere; /* Larger arguments lie in the arena. */
-  } args;
-};
-
-/* The instances of one spawn in a child grid. They take the grid's positions from `begin` on. */
-struct alignas(16) nesti_item {
-  int64_t begin;
-  int64_t first_index;
-  uint32_t slot;
-  uint32_t count;
-  uint32_t stack_position;
-  uint32_t launch;
-};
-
-/* The parameter of a task's kernel. A crew is a warp, or a block if the team is one. Each crew runs
- * the chunk with its number, and then claims more for as long as the wave has room. */
-struct nesti_wave {
-  nesti_device_state *state;
-  nesti_node *nodes;
-  const nesti_item *items;
-  const nesti_device_kind *kind;
-  int64_t total;
-  uint32_t item_count;
-  uint32_t launch;
-  uint32_t crews;
-  uint32_t chunk;
-  uint32_t abreast; /* Instances that a crew runs at once. */
-  uint32_t team_bytes;
-};
 
 /* What one instance has done so far. It lies in shared memory. */
 struct nesti_team {
@@ -132,6 +71,21 @@ __device__ nesti_instance nesti_device_take_nearby(nesti_device_state *state, ne
 /* Whether this lane carries out what acts once for the team. */
 NESTI_DEVICE_INLINE bool nesti_device_acts(const nest_task *t) {
   return t->scope != NESTI_WHOLE_TEAM || t->device.lane == 0;
+}
+
+NESTI_DEVICE_INLINE void nesti_device_open_team(const nest_task *t) {
+  const uint32_t slot = t->device.slot;
+  *t->device.team = {
+      t->count == 1 ? slot : NESTI_NONE, 0, NESTI_NONE, NESTI_NONE, NESTI_NONE, 0, slot, 0};
+}
+
+/* A thread's record is set up only when it is needed, so that a leaf pays nothing for it. */
+NESTI_DEVICE_INLINE nesti_team *nesti_device_use_team(nest_task *t) {
+  if (t->device.lanes == 1 && !t->holds_something) {
+    nesti_device_open_team(t);
+  }
+  t->holds_something = true;
+  return t->device.team;
 }
 
 NESTI_DEVICE_INLINE bool nesti_device_together(const nest_task *t) {

@@ -98,7 +98,6 @@ private:
   __device__ __forceinline__ void run_chunk(int64_t begin, int64_t end) {
     const uint32_t seat = Lanes == 1 ? member() : 0;
     bool has_nearby = false;
-    uint32_t round = 0;
     while (begin < end || has_nearby) {
       uint32_t slot = NESTI_NONE;
       int64_t index = 0;
@@ -107,8 +106,8 @@ private:
           slot = locate(begin + seat, &index);
         }
         begin += wave_.abreast;
-      } else {
-        const nesti_instance child = nesti_device_take_nearby(wave_.state, nearby(), round++);
+      } else if constexpr (Lanes == 1) {
+        const nesti_instance child = nesti_device_take_nearby(wave_.state, nearby(), round_++);
         slot = child.slot;
         index = child.index;
         has_nearby = __any_sync(NESTI_ALL_LANES, slot != NESTI_NONE);
@@ -142,10 +141,10 @@ private:
     nest_task t = {};
     nesti_place_instance(&t, node, index);
     t.team_memory = reinterpret_cast<char *>(nesti_team_memory) + team_number * wave_.team_bytes;
-    t.device = {wave_.state, &teams[team_number], nearby(), int32_t(threadIdx.x % Lanes), Lanes};
-    if (t.device.lane == 0) {
-      const uint32_t frame = t.count == 1 ? slot : NESTI_NONE;
-      *t.device.team = {frame, 0, NESTI_NONE, NESTI_NONE, NESTI_NONE, 0, slot, 0};
+    t.device = {wave_.state, &teams[team_number],          nearby(),
+                slot,        int32_t(threadIdx.x % Lanes), Lanes};
+    if (Lanes > 1 && t.device.lane == 0) {
+      nesti_device_open_team(&t);
     }
     nesti_device_barrier(&t);
 
@@ -185,6 +184,7 @@ private:
 
   const nesti_wave &wave_;
   Body body_;
+  uint32_t round_ = 0;
   uint32_t item_ = 0;
   uint32_t item_slot_ = 0;
   int64_t item_end_ = 0;
@@ -197,16 +197,5 @@ template <int Lanes, typename Args, typename Body>
 NESTI_DEVICE_INLINE void nesti_run_wave(const nesti_wave &wave, Body body) {
   nesti_crew<Lanes, Args, Body>(wave, body).run();
 }
-
-/* What the host knows of a task with a CUDA body. The linker gathers pointers to them. */
-struct nesti_cuda_kind {
-  const char *name;
-  const void *device_kind;
-  const void *kernel;
-  void (*launch_from_host)(struct nest_launcher *launcher, const void *args);
-  int32_t team;
-  int32_t args_bytes;
-  nesti_needs needs;
-};
 
 #endif

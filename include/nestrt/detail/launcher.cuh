@@ -13,26 +13,8 @@
 #define NESTI_LAUNCHING_ON_DEVICE NESTI_ON_DEVICE
 #endif
 
-struct nest_spawner {
-  nesti_device_state *state;
-  uint32_t parent;
-  void *host; /* What the host keeps for it. */
-};
-
-struct nest_launcher {
-  int64_t index;
-  cudaStream_t stream;
-  nest_spawner spawner;
-};
-
-/* A launcher's needs in host-launch mode. Each fails the run if it cannot do its job. */
-extern "C" {
-void *nesti_host_launcher_scratch(nest_launcher *t, int64_t count, size_t size);
-void nesti_host_launcher_read(nest_launcher *t, void *to, const void *from, size_t bytes);
-void nesti_host_launcher_fail(nest_launcher *t, const char *message);
-void nesti_host_launcher_fail_cuda(nest_launcher *t, cudaError_t result);
-__device__ void nesti_device_fail_cuda(nesti_device_state *state, uint32_t slot, int code);
-}
+extern "C" __device__ void nesti_device_fail_cuda(nesti_device_state *state, uint32_t slot,
+                                                  int code);
 
 extern "C++" {
 

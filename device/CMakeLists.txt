@@ -1,0 +1,74 @@
+# The CUDA back end, as two archives that differ only in the planner and the launcher tasks. Programs
+# with their own tasks link one of them; libnestrt.so loads one, made into a plug-in.
+
+# Without PTX for the oldest architecture, an application built for one that is not listed here
+# would link without a warning and have no planner.
+set(architectures ${CMAKE_CUDA_ARCHITECTURES})
+list(SORT architectures COMPARE NATURAL)
+list(GET architectures 0 oldest)
+if(oldest MATCHES "^([0-9]+)-real$")
+  list(APPEND CMAKE_CUDA_ARCHITECTURES "${CMAKE_MATCH_1}-virtual")
+  list(REMOVE_DUPLICATES CMAKE_CUDA_ARCHITECTURES)
+endif()
+
+foreach(part nestrt_device_objects nestrt_device_launch_objects nestrt_host_launch_objects)
+  add_library(${part} OBJECT)
+  set_target_properties(${part} PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+  target_include_directories(${part} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_include_directories(${part} SYSTEM PRIVATE
+    "$<$<COMPILE_LANGUAGE:C>:${CUDAToolkit_INCLUDE_DIRS}>")
+  target_link_libraries(${part} PRIVATE nestrt_private)
+  target_compile_definitions(${part} PRIVATE NESTI_CUDA_HALF_ONLY CCCL_DISABLE_NVTX)
+  target_compile_options(${part} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)
+endforeach()
+target_compile_definitions(nestrt_device_objects PRIVATE CUB_DISABLE_CDP)
+target_compile_definitions(nestrt_host_launch_objects PRIVATE NESTI_HOST_LAUNCH CUB_DISABLE_CDP)
+
+# Device functions, CUDA-only tasks, and the CUDA half of portable task files.
+function(nesti_add_device_sources)
+  nesti_as_cuda_sources(sources ${ARGN})
+  target_sources(nestrt_device_objects PRIVATE ${sources})
+endfunction()
+
+# Whatever launches from the device, and so is compiled once for each launch mode.
+function(nesti_add_launcher_sources)
+  target_sources(nestrt_device_launch_objects PRIVATE ${ARGN})
+  target_sources(nestrt_host_launch_objects PRIVATE ${ARGN})
+endfunction()
+
+target_sources(nestrt_device_objects PRIVATE
+  backend/backend.c
+  backend/calls.c
+  backend/drive.c
+  backend/host_launch.c
+  backend/kinds.c
+  backend/lane.c
+  backend/memory.c
+  backend/scheduler.c
+  backend/spawner.c
+  backend/streams.c)
+nesti_add_device_sources(backend/arena.cu backend/failure.cu backend/join.cu backend/queue.cu)
+nesti_add_launcher_sources(launch/planner.cu)
+
+foreach(mode device host)
+  set(archive nestrt_${mode}_launch)
+  add_library(${archive} STATIC
+    $<TARGET_OBJECTS:nestrt_device_objects> $<TARGET_OBJECTS:${archive}_objects>)
+  add_library(nestrt::${mode}_launch ALIAS ${archive})
+  set_target_properties(${archive} PROPERTIES
+    EXPORT_NAME ${mode}_launch LINKER_LANGUAGE CXX CUDA_RESOLVE_DEVICE_SYMBOLS OFF)
+
+  set(plugin nestrt_${mode}_plugin)
+  add_library(${plugin} MODULE backend/plugin.c)
+  nesti_link_cuda_backend(${plugin} ${mode})
+  target_link_libraries(${plugin} PRIVATE nestrt_private)
+  target_link_options(${plugin} PRIVATE
+    "$<HOST_LINK:LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/backend/plugin.map,-z,defs>")
+  set_target_properties(${plugin} PROPERTIES
+    PREFIX ""
+    OUTPUT_NAME cuda-${mode}-launch-${PROJECT_VERSION}
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nestrt")
+endforeach()
+
+# libnestrt.so does not link the plug-ins, so building it does not build them. This does.
+add_custom_target(nestrt_plugins DEPENDS nestrt_device_plugin nestrt_host_plugin)

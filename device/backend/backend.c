@@ -1,0 +1,190 @@
+/* The CUDA back end's table, and its life. */
+#include "backend/host.h"
+
+#include "core/error.h"
+
+#include <stdlib.h>
+
+enum {
+  MEBIBYTE = 1 << 20,
+  DEFAULT_QUEUE_CAPACITY = 1 << 20,
+  QUEUE_BYTES_PER_SPAWN = sizeof(nesti_node) + sizeof(nesti_stack_entry) + 3 * sizeof(uint32_t),
+  FEWEST_LAUNCHER_SLOTS = 32
+};
+
+static void destroy(nesti_backend *backend) {
+  nesti_cuda *cuda = nesti_cuda_of(backend);
+  int previous = 0;
+  (void)nesti_enter_device(cuda, &previous, NULL);
+  nesti_stop_lanes(cuda);
+  for (int i = 0; i < cuda->spare_stream_count; i++) {
+    (void)cudaStreamDestroy(cuda->spare_streams[i]);
+  }
+  if (cuda->entry_event) {
+    (void)cudaEventDestroy(cuda->entry_event);
+  }
+  if (cuda->entry) {
+    (void)cudaStreamDestroy(cuda->entry);
+  }
+  if (cuda->pool) {
+    (void)cudaMemPoolDestroy(cuda->pool);
+  }
+  nesti_leave_device(cuda, previous);
+  pthread_mutex_destroy(&cuda->entry_lock);
+  pthread_mutex_destroy(&cuda->lock);
+  free(cuda->kinds);
+  free(cuda);
+}
+
+/* The lanes' threads do all that the host can. */
+static void help(nesti_backend *backend, nest_run *run) {
+  (void)backend;
+  (void)run;
+}
+
+static const nesti_backend_table table = {
+    .destroy = destroy,
+    .check_call = nesti_cuda_check_call,
+    .start = nesti_cuda_start,
+    .help = help,
+    .cancel = nesti_cuda_cancel,
+    .allocate = nesti_cuda_allocate,
+    .release = nesti_cuda_release,
+    .copy = nesti_cuda_copy,
+    .check_pointer = nesti_cuda_check_pointer,
+    .follow_stream = nesti_cuda_follow_stream,
+    .follow_event = nesti_cuda_follow_event,
+    .on_stream = nesti_cuda_on_stream,
+};
+
+static int64_t clamp(int64_t value, int64_t least, int64_t most) {
+  return value < least ? least : (value > most ? most : value);
+}
+
+static nest_status choose_device(nest_options *options, nest_error *error) {
+  int count = 0;
+  int device = options->device - 1;
+  cudaError_t result = cudaGetDeviceCount(&count);
+  if (result == cudaSuccess && options->device == 0) {
+    result = cudaGetDevice(&device);
+  }
+  if (result != cudaSuccess) {
+    (void)cudaGetLastError();
+    const bool is_absent = result == cudaErrorInsufficientDriver || result == cudaErrorNoDevice ||
+                           result == cudaErrorStubLibrary;
+    return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED, "CUDA is not usable: %s%s",
+                      is_absent ? "no GPU with a recent enough driver was found: " : "",
+                      cudaGetErrorString(result));
+  }
+  if (device >= count) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "there is no CUDA device %d; there are %d",
+                      device, count);
+  }
+  options->device = NEST_DEVICE(device);
+  return NEST_OK;
+}
+
+static nest_status choose_launch_mode(nest_options *options, nest_error *error) {
+  if (options->launch_mode == NEST_LAUNCH_DEVICE && !nesti_planner_can_launch()) {
+    return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
+                      "device launches were asked for, but this program was linked with "
+                      "HOST_LAUNCH");
+  }
+  if (options->launch_mode == NEST_LAUNCH_DEFAULT) {
+    options->launch_mode = nesti_planner_can_launch() ? NEST_LAUNCH_DEVICE : NEST_LAUNCH_HOST;
+  }
+  return NEST_OK;
+}
+
+static nest_status size_for_device(nesti_cuda *cuda, nest_error *error) {
+  nest_options *options = &cuda->runtime->options;
+  int processors = 0;
+  int threads_each = 0;
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
+  size_t launch_slots = 2048;
+  cudaError_t result = cudaMemGetInfo(&free_bytes, &total_bytes);
+  if (result == cudaSuccess) {
+    result = cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, cuda->device);
+  }
+  if (result == cudaSuccess) {
+    result =
+        cudaDeviceGetAttribute(&threads_each, cudaDevAttrMaxThreadsPerMultiProcessor, cuda->device);
+  }
+  if (result == cudaSuccess && options->launch_mode == NEST_LAUNCH_DEVICE) {
+    result = cudaDeviceGetLimit(&launch_slots, cudaLimitDevRuntimePendingLaunchCount);
+  }
+  if (result != cudaSuccess) {
+    return nesti_cuda_check(cuda, result, "describe the device", error);
+  }
+  cuda->resident_blocks = (uint32_t)(processors * (threads_each / NESTI_BLOCK_THREADS));
+  /* Half of the device's launch slots are left to the rest of the process. */
+  const int64_t run_slots = (int64_t)launch_slots / 2 / NESTI_CONCURRENT_RUNS;
+  cuda->launch_budget = (uint32_t)clamp(run_slots - NESTI_WAVES_PER_CHAIN - NESTI_MOST_KINDS,
+                                        FEWEST_LAUNCHER_SLOTS, INT32_MAX);
+  const int64_t share = (int64_t)total_bytes / 32;
+  cuda->may_grow_arena = options->arena_bytes == 0;
+  if (options->arena_bytes == 0) {
+    options->arena_bytes = clamp(share, INT64_C(64) * MEBIBYTE, INT64_C(1024) * MEBIBYTE);
+  }
+  if (options->queue_capacity == 0) {
+    options->queue_capacity =
+        clamp(share / QUEUE_BYTES_PER_SPAWN, DEFAULT_QUEUE_CAPACITY / 4, DEFAULT_QUEUE_CAPACITY);
+  }
+  return nesti_create_pool(cuda, total_bytes / 8, error);
+}
+
+static nest_status create_entry(nesti_cuda *cuda, nest_error *error) {
+  cudaError_t result = cudaStreamCreateWithFlags(&cuda->entry, cudaStreamNonBlocking);
+  if (result == cudaSuccess) {
+    result = cudaEventCreateWithFlags(&cuda->entry_event, cudaEventDisableTiming);
+  }
+  return nesti_cuda_check(cuda, result, "create a stream", error);
+}
+
+static nest_status set_up(nesti_cuda *cuda, nest_error *error) {
+  int previous = 0;
+  nest_status status = nesti_enter_device(cuda, &previous, error);
+  if (status == NEST_OK) {
+    status = nesti_load_kinds(cuda, error);
+  }
+  if (status == NEST_OK) {
+    status = size_for_device(cuda, error);
+  }
+  if (status == NEST_OK) {
+    status = create_entry(cuda, error);
+  }
+  nesti_leave_device(cuda, previous);
+  return status;
+}
+
+nest_status nesti_cuda_create(nest_runtime *runtime, nesti_backend **backend, nest_error *error) {
+  nest_options *options = &runtime->options;
+  nest_status status = choose_device(options, error);
+  if (status == NEST_OK) {
+    status = choose_launch_mode(options, error);
+  }
+  if (status != NEST_OK) {
+    return status;
+  }
+  if ((size_t)options->arena_bytes > NESTI_MOST_ARENA_BYTES) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT,
+                      "on CUDA, nest_options.arena_bytes is at most %zu", NESTI_MOST_ARENA_BYTES);
+  }
+  nesti_cuda *cuda = calloc(1, sizeof *cuda);
+  if (!cuda) {
+    return NESTI_FAIL(error, NEST_ERROR_MEMORY, "no memory for the CUDA back end");
+  }
+  cuda->backend.table = &table;
+  cuda->runtime = runtime;
+  cuda->device = options->device - 1;
+  pthread_mutex_init(&cuda->entry_lock, NULL);
+  pthread_mutex_init(&cuda->lock, NULL);
+  status = set_up(cuda, error);
+  if (status != NEST_OK) {
+    destroy(&cuda->backend);
+    return status;
+  }
+  *backend = &cuda->backend;
+  return NEST_OK;
+}

@@ -1,0 +1,67 @@
+/* What every CUDA call needs: the right device, and its result as a status. */
+#include "backend/host.h"
+
+#include "core/error.h"
+
+/* Faults in a kernel, after which CUDA refuses everything in this process. */
+static bool is_sticky(cudaError_t result) {
+  switch (result) {
+  case cudaErrorIllegalAddress:
+  case cudaErrorLaunchTimeout:
+  case cudaErrorAssert:
+  case cudaErrorHardwareStackError:
+  case cudaErrorIllegalInstruction:
+  case cudaErrorMisalignedAddress:
+  case cudaErrorInvalidAddressSpace:
+  case cudaErrorInvalidPc:
+  case cudaErrorLaunchFailure:
+  case cudaErrorECCUncorrectable:
+    return true;
+  default:
+    return false;
+  }
+}
+
+static nest_status report_fault(cudaError_t fault, nest_error *error) {
+  const char *hint = fault == cudaErrorIllegalAddress
+                         ? " (was a task given a host pointer? see nest_buffer_wrap)"
+                         : "";
+  return NESTI_FAIL(error, NEST_ERROR_DEVICE,
+                    "a kernel faulted: %s%s. CUDA, and so this runtime, is not usable again in "
+                    "this process",
+                    cudaGetErrorString(fault), hint);
+}
+
+nest_status nesti_cuda_check(nesti_cuda *cuda, cudaError_t result, const char *doing,
+                             nest_error *error) {
+  if (result == cudaSuccess) {
+    return NEST_OK;
+  }
+  (void)cudaGetLastError(); /* It is ours, so the application must not find it. */
+  if (is_sticky(result)) {
+    atomic_store(&cuda->sticky_error, (int)result);
+    return report_fault(result, error);
+  }
+  return NESTI_FAIL(error,
+                    result == cudaErrorMemoryAllocation ? NEST_ERROR_MEMORY : NEST_ERROR_DEVICE,
+                    "CUDA failed to %s: %s", doing, cudaGetErrorString(result));
+}
+
+nest_status nesti_enter_device(nesti_cuda *cuda, int *previous, nest_error *error) {
+  *previous = cuda->device;
+  const cudaError_t fault = (cudaError_t)atomic_load(&cuda->sticky_error);
+  if (fault != cudaSuccess) {
+    return report_fault(fault, error);
+  }
+  cudaError_t result = cudaGetDevice(previous);
+  if (result == cudaSuccess && *previous != cuda->device) {
+    result = cudaSetDevice(cuda->device);
+  }
+  return nesti_cuda_check(cuda, result, "select the device", error);
+}
+
+void nesti_leave_device(const nesti_cuda *cuda, int previous) {
+  if (previous != cuda->device) {
+    (void)cudaSetDevice(previous);
+  }
+}

@@ -1,0 +1,141 @@
+/* Taking one run to its end: launching the planner, and resuming it whenever it yields. */
+#include "backend/host.h"
+
+#include "core/error.h"
+#include "core/task_failure.h"
+
+#include <string.h>
+#include <time.h>
+
+/* Other libraries share the device's launch slots, so a refusal is tried again, for about 0.25 s.
+ */
+enum {
+  MOST_REFUSALS = 8
+};
+
+static const char *name_of(const nesti_lane *lane, const nesti_device_kind *device) {
+  const nesti_known_kind *kind = nesti_kind_at(lane->cuda, device);
+  return kind ? kind->host->name : "?";
+}
+
+void nesti_explain_failure(const nesti_lane *lane, nest_run *run, const nesti_failure *failure) {
+  const char *task = name_of(lane, failure->kind);
+  switch (failure->cause) {
+  case NESTI_CAUSE_NONE:
+    break;
+  case NESTI_CAUSE_MESSAGE:
+    nesti_fail_task(run, task, failure->number, failure->status, failure->message);
+    break;
+  case NESTI_CAUSE_QUEUE_FULL:
+    nesti_fail_queue_full(run, task);
+    break;
+  case NESTI_CAUSE_ARENA_FULL:
+    nesti_fail_arena_full(run, task, failure->number, (int64_t)lane->arena_bytes);
+    break;
+  case NESTI_CAUSE_BAD_GRID:
+    nesti_fail_bad_grid(run, task);
+    break;
+  case NESTI_CAUSE_BAD_SIZE:
+    nesti_fail_bad_size(run, task);
+    break;
+  case NESTI_CAUSE_CUDA:
+    nesti_run_fail(run, NEST_ERROR_DEVICE, "a launch or a CUDA call of task '%s' failed: %s", task,
+                   cudaGetErrorString((cudaError_t)failure->number));
+    break;
+  case NESTI_CAUSE_LOST_WORK:
+    nesti_run_fail(run, NEST_ERROR_DEVICE,
+                   "the run of '%s' ended with work unaccounted for; a task may have written out "
+                   "of bounds",
+                   run->name);
+    break;
+  }
+}
+
+static nest_status post_call(nesti_lane *lane, const nest_call *call, nest_error *error) {
+  const nesti_known_kind *kind = nesti_kind_named(lane->cuda, call->detail.name);
+  const int64_t scratch_bytes =
+      call->grid.scratch_bytes ? call->grid.scratch_bytes : kind->host->needs.scratch_bytes;
+  const nest_status status = nesti_equip_lane(lane, scratch_bytes, error);
+  if (status == NEST_OK) {
+    lane->mailbox->root_kind = kind->device;
+    lane->mailbox->root_grid = call->grid;
+    memcpy(lane->mailbox->root_args, call->detail.args, call->detail.args_bytes);
+  }
+  return status;
+}
+
+static nest_status run_planner(nesti_lane *lane, bool begins_run, nest_error *error) {
+  const nest_status status = nesti_launch_planner(lane, lane->stream, begins_run, true, error);
+  if (status != NEST_OK) {
+    return status;
+  }
+  cudaError_t result = cudaEventRecord(lane->event, lane->stream);
+  if (result == cudaSuccess) {
+    result = cudaEventSynchronize(lane->event);
+  }
+  return nesti_cuda_check(lane->cuda, result, "wait for the planner", error);
+}
+
+static nest_status back_off(nesti_lane *lane, const nest_run *run, int refusals,
+                            nest_error *error) {
+  if (refusals > MOST_REFUSALS) {
+    return NESTI_FAIL(error, NEST_ERROR_DEVICE,
+                      "the device keeps refusing to launch the tasks of '%s': %s", run->name,
+                      cudaGetErrorString((cudaError_t)lane->mailbox->refusal));
+  }
+  const struct timespec pause = {.tv_nsec = 500000L << refusals};
+  nanosleep(&pause, NULL);
+  return NEST_OK;
+}
+
+static nest_status run_waves(nesti_lane *lane, nest_run *run, nest_error *error) {
+  const nesti_mailbox *mailbox = lane->mailbox;
+  bool begins_run = run->call != NULL;
+  int refusals = 0;
+  nest_status status = NEST_OK;
+  while (status == NEST_OK && !nesti_run_stopped(run)) {
+    status = run_planner(lane, begins_run, error);
+    if (status != NEST_OK || mailbox->progress == NESTI_RUN_IS_OVER) {
+      break;
+    }
+    begins_run = false;
+    if (mailbox->progress == NESTI_HOST_MUST_LAUNCH) {
+      status = nesti_launch_wave(lane, run, error);
+    } else if (mailbox->progress == NESTI_NOTHING_LAUNCHED) {
+      refusals = mailbox->waves_left == NESTI_WAVES_PER_CHAIN ? refusals + 1 : 1;
+      status = back_off(lane, run, refusals, error);
+    } else {
+      refusals = 0;
+    }
+  }
+  return status;
+}
+
+void nesti_drive_run(nesti_lane *lane, nest_run *run) {
+  nesti_cuda *cuda = lane->cuda;
+  nest_error error;
+  int previous = 0; /* The thread is ours, so the device stays current. */
+  nest_status status = nesti_enter_device(cuda, &previous, &error);
+  if (status == NEST_OK && run->call) {
+    status = post_call(lane, run->call, &error);
+  }
+  if (status == NEST_OK) {
+    status = nesti_order_streams(cuda, cuda->entry, lane->stream, &error);
+  }
+  if (status == NEST_OK) {
+    status = run_waves(lane, run, &error);
+  }
+  /* Nothing may still be using the caller's memory once the run has finished. */
+  if (status != NEST_OK || nesti_run_stopped(run)) {
+    if (lane->mailbox) {
+      __atomic_store_n(&lane->mailbox->is_cancelled, 1, __ATOMIC_SEQ_CST);
+      (void)nesti_drain_stream(cuda, lane->stream, NULL);
+    }
+    (void)nesti_drain_stream(cuda, cuda->entry, NULL);
+  }
+  if (status == NEST_OK) {
+    nesti_explain_failure(lane, run, &lane->mailbox->failure);
+  } else {
+    nesti_run_fail(run, status, "the run of '%s' failed: %s", run->name, error.message);
+  }
+}

@@ -1,0 +1,36 @@
+/* The first failure of a run goes straight to the host's mailbox. */
+#include "backend/internal.cuh"
+
+__device__ nesti_failure *nesti_report_failure(nesti_device_state *state, nesti_cause cause,
+                                               const nesti_device_kind *kind, int64_t number) {
+  nesti_raise(state->is_throttled);
+  if (nesti_peek(state->has_failed) || atomicExch(&state->has_failed, 1)) {
+    return nullptr;
+  }
+  nesti_failure *failure = &state->resources.mailbox->failure;
+  failure->cause = cause;
+  failure->kind = kind;
+  failure->number = number;
+  return failure;
+}
+
+extern "C" __device__ void nesti_device_fail(nesti_device_state *state, uint32_t slot,
+                                             int64_t index, nest_status status,
+                                             const char *message) {
+  const nesti_device_kind *kind = state->resources.nodes[slot].kind;
+  nesti_failure *failure = nesti_report_failure(state, NESTI_CAUSE_MESSAGE, kind, index);
+  if (!failure) {
+    return;
+  }
+  failure->status = status;
+  int length = 0;
+  for (; message && length < NESTI_MESSAGE_BYTES && message[length]; length++) {
+    failure->message[length] = message[length];
+  }
+  failure->message[length] = '\0';
+}
+
+extern "C" __device__ void nesti_device_fail_cuda(nesti_device_state *state, uint32_t slot,
+                                                  int code) {
+  nesti_report_failure(state, NESTI_CAUSE_CUDA, state->resources.nodes[slot].kind, code);
+}

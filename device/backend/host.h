@@ -1,0 +1,152 @@
+/* The CUDA back end's state on the host. */
+#ifndef NESTRT_DEVICE_HOST_H
+#define NESTRT_DEVICE_HOST_H
+
+#include "backend/state.h"
+#include "core/run.h"
+#include "core/runtime.h"
+
+#include <cuda_runtime_api.h>
+
+enum {
+  NESTI_CONCURRENT_RUNS = 4, /* Further runs wait for one of these. */
+  NESTI_MOST_LANES = 16,     /* Open spawners cannot wait, so they may add lanes. */
+  NESTI_SPARE_STREAMS = 8
+};
+
+/* Offsets into the arena are 32-bit counts of units. */
+#define NESTI_MOST_ARENA_BYTES ((size_t)63 << 30)
+
+typedef struct nesti_known_kind {
+  const nesti_cuda_kind *host;
+  const nesti_device_kind *device;
+} nesti_known_kind;
+
+/* What one run at a time works with: a stream, a queue, an arena, and a thread to drive them. */
+typedef struct nesti_lane {
+  struct nesti_cuda *cuda;
+  pthread_t thread;
+  pthread_cond_t has_work;
+  bool is_taken; /* These two are guarded by the back end's lock. */
+  nest_run *run;
+
+  cudaStream_t stream;
+  cudaEvent_t event;
+  nesti_mailbox *mailbox;
+  nesti_device_state *state; /* Followed by the queue's arrays. */
+  size_t state_bytes;
+  char *arena;
+  size_t arena_bytes;
+} nesti_lane;
+
+typedef struct nesti_cuda {
+  nesti_backend backend;
+  nest_runtime *runtime;
+  int device;
+  bool may_grow_arena;
+  uint32_t resident_blocks;
+  uint32_t launch_budget;
+  nesti_known_kind *kinds;
+  size_t kind_count;
+  cudaMemPool_t pool;
+  atomic_int sticky_error;
+
+  /* Allocations and copies go into this stream, and every run starts after what is in it. */
+  cudaStream_t entry;
+  pthread_mutex_t entry_lock; /* Guards the event, and the spare streams. */
+  cudaEvent_t entry_event;
+  cudaStream_t spare_streams[NESTI_SPARE_STREAMS];
+  int spare_stream_count;
+
+  pthread_mutex_t lock; /* Guards what follows. */
+  nesti_lane lanes[NESTI_MOST_LANES];
+  int lane_count;
+  nest_run *first_waiting;
+  nest_run *last_waiting;
+  bool is_stopping;
+} nesti_cuda;
+
+static inline nesti_cuda *nesti_cuda_of(nesti_backend *backend) {
+  return (nesti_cuda *)backend;
+}
+
+/* ---- calls.c ---- */
+
+/* Turns a CUDA result into a status. `doing` completes "CUDA failed to ...". */
+nest_status nesti_cuda_check(nesti_cuda *cuda, cudaError_t result, const char *doing,
+                             nest_error *error);
+
+/* Makes the runtime's device current, until nesti_leave_device restores the caller's. */
+nest_status nesti_enter_device(nesti_cuda *cuda, int *previous, nest_error *error);
+void nesti_leave_device(const nesti_cuda *cuda, int previous);
+
+/* ---- streams.c: all but the table's entries need the device to be current ---- */
+
+/* Makes `later` wait for the work that is now in `earlier`. */
+nest_status nesti_order_streams(nesti_cuda *cuda, cudaStream_t earlier, cudaStream_t later,
+                                nest_error *error);
+/* Makes the entry stream wait for the caller's, unless that is being captured. */
+nest_status nesti_follow_caller(nesti_cuda *cuda, nest_error *error);
+/* Blocks until the stream is idle, even if that first fails. */
+nest_status nesti_drain_stream(nesti_cuda *cuda, cudaStream_t stream, nest_error *error);
+
+nest_status nesti_cuda_follow_stream(nesti_backend *backend, void *stream, nest_error *error);
+nest_status nesti_cuda_follow_event(nesti_backend *backend, void *event, nest_error *error);
+nest_status nesti_cuda_on_stream(nesti_backend *backend, nesti_enqueue enqueue, void *context,
+                                 nest_error *error);
+
+/* ---- memory.c: likewise ---- */
+
+nest_status nesti_create_pool(nesti_cuda *cuda, size_t kept_bytes, nest_error *error);
+nest_status nesti_allocate_in(nesti_cuda *cuda, cudaStream_t stream, size_t bytes, void **memory,
+                              nest_error *error);
+void nesti_release_in(nesti_cuda *cuda, cudaStream_t stream, void *memory, size_t bytes);
+
+nest_status nesti_cuda_allocate(nesti_backend *backend, size_t bytes, bool zeroed, void **memory,
+                                nest_error *error);
+void nesti_cuda_release(nesti_backend *backend, void *memory, size_t bytes);
+nest_status nesti_cuda_copy(nesti_backend *backend, void *to, const void *from, size_t bytes,
+                            bool wait, nest_error *error);
+nest_status nesti_cuda_check_pointer(nesti_backend *backend, const void *pointer, const char *what,
+                                     nest_error *error);
+
+/* ---- kinds.c ---- */
+
+/* Finds the tasks of this device link, and makes sure that the device can run them. */
+nest_status nesti_load_kinds(nesti_cuda *cuda, nest_error *error);
+const nesti_known_kind *nesti_kind_named(const nesti_cuda *cuda, const char *name);
+const nesti_known_kind *nesti_kind_at(const nesti_cuda *cuda, const nesti_device_kind *device);
+nest_status nesti_cuda_check_call(nesti_backend *backend, const nest_call *call, nest_error *error);
+
+/* ---- lane.c ---- */
+
+/* Gives the lane what it lacks, with an arena that holds `scratch_bytes` if it may grow, and
+ * describes it all in the mailbox. */
+nest_status nesti_equip_lane(nesti_lane *lane, int64_t scratch_bytes, nest_error *error);
+void nesti_strip_lane(nesti_lane *lane);
+nest_status nesti_launch_planner(nesti_lane *lane, cudaStream_t stream, bool begins_run, bool plans,
+                                 nest_error *error);
+
+/* ---- drive.c ---- */
+
+/* Takes the lane's run to its end, and leaves any failure in it. */
+void nesti_drive_run(nesti_lane *lane, nest_run *run);
+/* Fails the run, in the words that the CPU back end would use. */
+void nesti_explain_failure(const nesti_lane *lane, nest_run *run, const nesti_failure *failure);
+
+/* ---- host_launch.c ---- */
+
+/* Launches the wave that the planner left in the mailbox. */
+nest_status nesti_launch_wave(nesti_lane *lane, nest_run *run, nest_error *error);
+
+/* ---- scheduler.c ---- */
+
+nest_status nesti_cuda_start(nesti_backend *backend, nest_run *run, bool then_help,
+                             nest_error *error);
+void nesti_cuda_cancel(nesti_backend *backend, nest_run *run);
+/* A lane for a spawner. It is given back with a run to drive, or with NULL. */
+nest_status nesti_reserve_lane(nesti_cuda *cuda, nesti_lane **lane, nest_error *error);
+void nesti_resume_lane(nesti_lane *lane, nest_run *run);
+void nesti_stop_lanes(nesti_cuda *cuda);
+
+#endif

@@ -1,0 +1,30 @@
+/* Device functions that the back end's files and the planner share. */
+#ifndef NESTRT_DEVICE_INTERNAL_CUH
+#define NESTRT_DEVICE_INTERNAL_CUH
+
+#include "backend/state.h"
+#include "backend/together.cuh"
+
+/* Fails the run. Returns the report for more to be added to, if this failure is the first. */
+__device__ nesti_failure *nesti_report_failure(nesti_device_state *state, nesti_cause cause,
+                                               const nesti_device_kind *kind, int64_t number);
+
+/* Adds a block to a list, or fails the run on behalf of `kind` and returns NULL. */
+__device__ void *nesti_arena_take(nesti_device_state *state, uint32_t *list,
+                                  const nesti_device_kind *kind, int64_t count, size_t size);
+__device__ void nesti_arena_release(nesti_device_state *state, uint32_t list);
+
+/* Puts `list` after `block`, which is the only one of its own list. */
+__device__ void nesti_arena_append(nesti_device_state *state, uint32_t block, uint32_t list);
+
+NESTI_DEVICE_INLINE uint32_t nesti_ring_position(const nesti_device_state *state, uint32_t offset) {
+  const uint64_t position = uint64_t{state->slots.ring_head} + offset;
+  const uint64_t size = 2 * uint64_t{state->resources.capacity};
+  return static_cast<uint32_t>(position < size ? position : position - size);
+}
+
+NESTI_DEVICE_INLINE void nesti_make_ready(nesti_device_state *state, uint32_t slot) {
+  state->resources.fresh[nesti_count_up(&state->fresh_count)] = slot;
+}
+
+#endif

@@ -1,0 +1,69 @@
+/* Joins: each node counts what it waits for, and the last to arrive moves it on. */
+#include "backend/internal.cuh"
+
+namespace {
+
+/* Queues the frame's next stage. Nothing in it can arrive before the next wave. */
+__device__ void start_next_stage(nesti_device_state *state, nesti_node &frame) {
+  const nesti_node *nodes = state->resources.nodes;
+  const uint32_t stage = nodes[frame.later].stage;
+  unsigned long long count = 0;
+  uint32_t slot = frame.later;
+  for (; slot != NESTI_NONE && nodes[slot].stage == stage; slot = nodes[slot].next) {
+    nesti_make_ready(state, slot);
+    count++;
+  }
+  frame.later = slot;
+  atomicExch(&frame.pending, count);
+}
+
+__device__ void free_slot(nesti_device_state *state, uint32_t slot) {
+  const uint32_t offset = state->slots.ring_count + nesti_count_up(&state->slots.freed);
+  state->resources.recycled[nesti_ring_position(state, offset)] = slot;
+}
+
+} // namespace
+
+extern "C" __device__ bool nesti_device_end_instance(nesti_device_state *state, nesti_team *team) {
+  if (team->ready == 0) {
+    nesti_arena_release(state, team->scratch);
+    return true;
+  }
+  nesti_node *nodes = state->resources.nodes;
+  nesti_node &frame = nodes[team->frame];
+  const bool is_own_spawn = team->frame == team->slot;
+  if (!is_own_spawn) {
+    frame.parent = team->slot;
+  }
+  if (is_own_spawn && frame.scratch != NESTI_NONE) { /* Its arguments. */
+    nesti_arena_append(state, frame.scratch, team->scratch);
+  } else {
+    frame.scratch = team->scratch;
+  }
+  frame.pending = team->ready;
+  frame.later = team->later_first;
+  if (team->later_last != NESTI_NONE) {
+    nodes[team->later_last].next = NESTI_NONE;
+  }
+  return false;
+}
+
+extern "C" __device__ void nesti_device_arrive(nesti_device_state *state, uint32_t slot,
+                                               uint32_t count) {
+  using wide = unsigned long long;
+  for (; slot != NESTI_NONE; count = 1) {
+    nesti_node &node = state->resources.nodes[slot];
+    const nesti_peers peers = nesti_peers_with(wide{slot} << 32 | count);
+    const wide arrivals = wide{count} * peers.size();
+    if (peers.rank() != 0 || atomicAdd(&node.pending, 0 - arrivals) != arrivals) {
+      return;
+    }
+    if (node.later != NESTI_NONE) {
+      start_next_stage(state, node);
+      return;
+    }
+    nesti_arena_release(state, node.scratch);
+    free_slot(state, slot);
+    slot = node.parent;
+  }
+}

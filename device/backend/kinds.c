@@ -1,0 +1,99 @@
+/* The tasks of this device link, as the linker gathered them. */
+#include "backend/host.h"
+
+#include "core/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+extern const nesti_cuda_kind *const __start_nesti_cuda_kinds[] NESTI_HIDDEN __attribute__((weak));
+extern const nesti_cuda_kind *const __stop_nesti_cuda_kinds[] NESTI_HIDDEN __attribute__((weak));
+
+/* Loads a kernel, and raises `stack_bytes` to what it needs. */
+static nest_status load_kernel(nesti_cuda *cuda, const void *kernel, size_t *stack_bytes,
+                               nest_error *error) {
+  struct cudaFuncAttributes attributes;
+  const cudaError_t result = cudaFuncGetAttributes(&attributes, kernel);
+  const nest_status status = nesti_cuda_check(cuda, result, "load nestrt's kernels", error);
+  if (result == cudaErrorCdpNotSupported) {
+    return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
+                      "dynamic parallelism cannot be used here, as under MPS; link the program "
+                      "with nestrt_add_tasks(target HOST_LAUNCH ...)");
+  }
+  if (status == NEST_OK && attributes.localSizeBytes > *stack_bytes) {
+    *stack_bytes = attributes.localSizeBytes;
+  }
+  return status;
+}
+
+/* The driver grows the stack for a kernel that the host launches, but is not known to for others.
+ */
+static nest_status provide_stack(nesti_cuda *cuda, size_t bytes, nest_error *error) {
+  size_t limit = 0;
+  cudaError_t result = cudaDeviceGetLimit(&limit, cudaLimitStackSize);
+  if (result == cudaSuccess && limit < bytes) {
+    result = cudaDeviceSetLimit(cudaLimitStackSize, bytes);
+  }
+  return nesti_cuda_check(cuda, result, "raise the stack size", error);
+}
+
+nest_status nesti_load_kinds(nesti_cuda *cuda, nest_error *error) {
+  cuda->kind_count = (size_t)(__stop_nesti_cuda_kinds - __start_nesti_cuda_kinds);
+  cuda->kinds = calloc(cuda->kind_count + 1, sizeof *cuda->kinds);
+  if (!cuda->kinds) {
+    return NESTI_FAIL(error, NEST_ERROR_MEMORY, "no memory for the table of tasks");
+  }
+  size_t stack_bytes = 0;
+  nest_status status = load_kernel(cuda, nesti_planner_kernel(), &stack_bytes, error);
+  for (size_t i = 0; status == NEST_OK && i < cuda->kind_count; i++) {
+    const nesti_cuda_kind *kind = __start_nesti_cuda_kinds[i];
+    void *address = NULL;
+    status = nesti_cuda_check(cuda, cudaGetSymbolAddress(&address, kind->device_kind),
+                              "find a task on the device", error);
+    cuda->kinds[i] = (nesti_known_kind){kind, address};
+    if (status == NEST_OK && kind->kernel) {
+      status = load_kernel(cuda, kind->kernel, &stack_bytes, error);
+    }
+  }
+  return status == NEST_OK ? provide_stack(cuda, stack_bytes, error) : status;
+}
+
+const nesti_known_kind *nesti_kind_named(const nesti_cuda *cuda, const char *name) {
+  for (size_t i = 0; i < cuda->kind_count; i++) {
+    if (strcmp(cuda->kinds[i].host->name, name) == 0) {
+      return &cuda->kinds[i];
+    }
+  }
+  return NULL;
+}
+
+const nesti_known_kind *nesti_kind_at(const nesti_cuda *cuda, const nesti_device_kind *device) {
+  for (size_t i = 0; i < cuda->kind_count; i++) {
+    if (cuda->kinds[i].device == device) {
+      return &cuda->kinds[i];
+    }
+  }
+  return NULL;
+}
+
+nest_status nesti_cuda_check_call(nesti_backend *backend, const nest_call *call,
+                                  nest_error *error) {
+  const char *name = call->detail.name;
+  const nesti_known_kind *kind = nesti_kind_named(nesti_cuda_of(backend), name);
+  if (!kind) {
+    return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
+                      "task '%s' has no body for the CUDA back end; is its file listed in "
+                      "nestrt_add_tasks?",
+                      name);
+  }
+  if (call->detail.args_bytes != (size_t)kind->host->args_bytes) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT,
+                      "task '%s' is declared with one argument type and defined with another",
+                      name);
+  }
+  if (nesti_grid_count(call->grid, kind->host->team, &kind->host->needs) < 0) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "task '%s' cannot be launched: " NESTI_BAD_GRID,
+                      name);
+  }
+  return NEST_OK;
+}

@@ -1,0 +1,153 @@
+/* The state of one run on the device, and the mailbox through which the host steers it.
+ *
+ * Whatever a wave produces is consumed only in a later one: queued spawns, freed slots and freed
+ * scratch. The kernel boundary orders them, so no block waits for another and no fence is needed.
+ * Within a wave, blocks share only counters. The one exception, children that run nearby, stays
+ * inside a warp. */
+#ifndef NESTRT_DEVICE_STATE_H
+#define NESTRT_DEVICE_STATE_H
+
+#include <nestrt/detail/device_layout.h>
+
+enum {
+  NESTI_MOST_KINDS = 32, /* In one wave. */
+  NESTI_MOST_ITEMS = 1 << 17,
+  NESTI_WAVES_PER_CHAIN = 64,
+  NESTI_ARENA_UNIT = 16,
+  NESTI_ARENA_PAGES = 1024,
+  NESTI_MESSAGE_BYTES = 200
+};
+
+/* A spawn that is ready. The newest, and so the deepest, are on top of the stack. */
+typedef struct nesti_stack_entry {
+  int64_t started;
+  uint32_t slot;
+} __attribute__((aligned(16))) nesti_stack_entry;
+
+/* What the host gives a run to work with. */
+typedef struct nesti_resources {
+  struct nesti_mailbox *mailbox;
+  nesti_node *nodes;        /* `capacity` of them. */
+  nesti_stack_entry *stack; /* `capacity` */
+  uint32_t *fresh;          /* `capacity`: the spawns that became ready in this wave. */
+  uint32_t *recycled;       /* 2 * `capacity`: a ring of freed slots. */
+  nesti_item *items;        /* `item_capacity` */
+  char *arena;
+  uint32_t capacity;
+  uint32_t item_capacity;
+  uint32_t arena_units;
+  uint32_t page_units;
+  uint32_t resident_blocks;
+  uint32_t launch_budget; /* For the launchers of one wave. */
+} nesti_resources;
+
+/* One child grid of a wave. */
+typedef struct nesti_launch {
+  nesti_wave wave;
+  uint32_t blocks;
+  uint32_t threads;
+  uint32_t shared_bytes;
+  uint32_t is_launcher;
+} nesti_launch;
+
+/* The n-th slot that a wave takes is a recycled one, or else one that was never used. */
+typedef struct nesti_slots {
+  unsigned long long taken;
+  uint32_t freed;
+  uint32_t ring_head;
+  uint32_t ring_count;
+  uint32_t first_unused;
+  uint32_t throttle_at;
+} nesti_slots;
+
+/* A wave allocates from one free window: small blocks from its bottom, and large ones from its top,
+ * so that long-lived small ones do not cut up the rest. */
+typedef struct nesti_arena {
+  unsigned long long taken;
+  uint32_t taken_low;
+  uint32_t taken_high;
+  uint32_t begin;
+  uint32_t end;
+  uint32_t throttle_at;
+  uint32_t has_freed;
+  uint32_t wave_scratch; /* The launchers' list of blocks. */
+  /* The running sum of these is the number of live blocks that touch a page. */
+  int32_t cover_steps[NESTI_ARENA_PAGES + 1];
+} nesti_arena;
+
+struct nesti_device_state {
+  nesti_resources resources;
+  nesti_slots slots;
+  uint32_t fresh_count;
+  uint32_t is_throttled; /* This wave should start nothing more. */
+  uint32_t has_failed;
+  unsigned long long claimed[NESTI_MOST_KINDS]; /* Positions of each grid that will have run. */
+  nesti_arena arena;
+
+  /* The planner's own. */
+  uint32_t stack_size;
+  uint32_t window_size;   /* The entries on top that the wave was made from. */
+  uint32_t has_leftovers; /* A spawn was too large for one item. */
+  float ambition;
+  uint32_t launch_count;
+  nesti_launch launches[NESTI_MOST_KINDS];
+};
+
+typedef enum nesti_cause {
+  NESTI_CAUSE_NONE,
+  NESTI_CAUSE_MESSAGE,
+  NESTI_CAUSE_QUEUE_FULL,
+  NESTI_CAUSE_ARENA_FULL,
+  NESTI_CAUSE_BAD_GRID,
+  NESTI_CAUSE_BAD_SIZE,
+  NESTI_CAUSE_CUDA,
+  NESTI_CAUSE_LOST_WORK
+} nesti_cause;
+
+typedef struct nesti_failure {
+  nesti_cause cause;
+  nest_status status; /* With a message. */
+  const nesti_device_kind *kind;
+  int64_t number; /* The instance, the bytes or the CUDA error. */
+  char message[NESTI_MESSAGE_BYTES + 1];
+} nesti_failure;
+
+typedef enum nesti_progress {
+  NESTI_RUN_IS_OVER = 1,
+  NESTI_PLANNER_YIELDED,
+  NESTI_NOTHING_LAUNCHED, /* The device refused every grid of the wave. */
+  NESTI_HOST_MUST_LAUNCH
+} nesti_progress;
+
+/* Pinned host memory that the device can reach. */
+typedef struct nesti_mailbox {
+  /* From the host. */
+  nesti_resources resources;
+  const nesti_device_kind *root_kind; /* NULL if kernels make the first spawns. */
+  nest_grid root_grid;
+  uint64_t root_args[NEST_MAX_ARGS_BYTES / sizeof(uint64_t)];
+  uint32_t is_cancelled; /* The only field that changes while kernels run. */
+
+  /* From the device, to be read once the planner has ended. */
+  nesti_progress progress;
+  nesti_failure failure;
+  int32_t refusal; /* With NESTI_NOTHING_LAUNCHED: the CUDA error, and how far the chain got. */
+  uint32_t waves_left;
+  uint32_t launch_count;
+  nesti_launch launches[NESTI_MOST_KINDS];
+} nesti_mailbox;
+
+/* The parameter of the planner. */
+typedef struct nesti_orders {
+  nesti_device_state *state;
+  nesti_mailbox *mailbox;
+  uint32_t begins_run;
+  uint32_t plans;
+  uint32_t waves_left; /* Before it yields. Zero: the host launches. */
+} nesti_orders;
+
+/* Defined with the planner, which is compiled with and without dynamic parallelism. */
+NESTI_EXTERN const void *nesti_planner_kernel(void);
+NESTI_EXTERN bool nesti_planner_can_launch(void);
+
+#endif

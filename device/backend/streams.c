@@ -1,0 +1,114 @@
+/* Ordering our streams after the caller's, without ever synchronising the device. */
+#include "backend/host.h"
+
+#include "core/error.h"
+
+nest_status nesti_order_streams(nesti_cuda *cuda, cudaStream_t earlier, cudaStream_t later,
+                                nest_error *error) {
+  pthread_mutex_lock(&cuda->entry_lock);
+  cudaError_t result = cudaEventRecord(cuda->entry_event, earlier);
+  if (result == cudaSuccess) {
+    result = cudaStreamWaitEvent(later, cuda->entry_event, 0);
+  }
+  pthread_mutex_unlock(&cuda->entry_lock);
+  return nesti_cuda_check(cuda, result, "order two streams", error);
+}
+
+static nest_status follow(nesti_cuda *cuda, cudaStream_t stream, nest_error *error) {
+  enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t result = cudaStreamIsCapturing(stream, &capture);
+  const nest_status status = nesti_cuda_check(cuda, result, "query the caller's stream", error);
+  if (capture != cudaStreamCaptureStatusNone || result == cudaErrorStreamCaptureImplicit) {
+    return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
+                      "the caller's stream is being captured, and a run cannot be part of a CUDA "
+                      "graph; end the capture first");
+  }
+  return status == NEST_OK ? nesti_order_streams(cuda, stream, cuda->entry, error) : status;
+}
+
+nest_status nesti_follow_caller(nesti_cuda *cuda, nest_error *error) {
+  return follow(cuda, cuda->runtime->options.stream, error);
+}
+
+nest_status nesti_drain_stream(nesti_cuda *cuda, cudaStream_t stream, nest_error *error) {
+  const cudaError_t result = cudaStreamSynchronize(stream);
+  if (result != cudaSuccess) {
+    (void)cudaStreamSynchronize(stream); /* The caller may free what the work still uses. */
+  }
+  return nesti_cuda_check(cuda, result, "wait for a stream", error);
+}
+
+nest_status nesti_cuda_follow_stream(nesti_backend *backend, void *stream, nest_error *error) {
+  nesti_cuda *cuda = nesti_cuda_of(backend);
+  int previous = 0;
+  nest_status status = nesti_enter_device(cuda, &previous, error);
+  if (status == NEST_OK) {
+    status = follow(cuda, stream, error);
+  }
+  nesti_leave_device(cuda, previous);
+  return status;
+}
+
+nest_status nesti_cuda_follow_event(nesti_backend *backend, void *event, nest_error *error) {
+  nesti_cuda *cuda = nesti_cuda_of(backend);
+  return nesti_cuda_check(cuda, cudaStreamWaitEvent(cuda->entry, event, 0), "wait for an event",
+                          error);
+}
+
+static nest_status borrow_stream(nesti_cuda *cuda, cudaStream_t *stream, nest_error *error) {
+  pthread_mutex_lock(&cuda->entry_lock);
+  *stream = cuda->spare_stream_count > 0 ? cuda->spare_streams[--cuda->spare_stream_count] : NULL;
+  pthread_mutex_unlock(&cuda->entry_lock);
+  if (*stream) {
+    return NEST_OK;
+  }
+  return nesti_cuda_check(cuda, cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking),
+                          "create a stream", error);
+}
+
+static void return_stream(nesti_cuda *cuda, cudaStream_t stream) {
+  pthread_mutex_lock(&cuda->entry_lock);
+  const bool is_kept = cuda->spare_stream_count < NESTI_SPARE_STREAMS;
+  if (is_kept) {
+    cuda->spare_streams[cuda->spare_stream_count++] = stream;
+  }
+  pthread_mutex_unlock(&cuda->entry_lock);
+  if (!is_kept) {
+    (void)cudaStreamDestroy(stream);
+  }
+}
+
+static nest_status enqueue_and_wait(nesti_cuda *cuda, nesti_enqueue enqueue, void *context,
+                                    nest_error *error) {
+  cudaStream_t stream = NULL;
+  nest_status status = borrow_stream(cuda, &stream, error);
+  if (status != NEST_OK) {
+    return status;
+  }
+  status = nesti_order_streams(cuda, cuda->entry, stream, error);
+  if (status == NEST_OK) {
+    status = enqueue(context, stream, error);
+  }
+  const cudaError_t refusal = cudaGetLastError();
+  if (status == NEST_OK) {
+    status = nesti_cuda_check(cuda, refusal, "start a callback's work", error);
+  }
+  const nest_status drained = nesti_drain_stream(cuda, stream, status == NEST_OK ? error : NULL);
+  return_stream(cuda, stream);
+  return status == NEST_OK ? drained : status;
+}
+
+nest_status nesti_cuda_on_stream(nesti_backend *backend, nesti_enqueue enqueue, void *context,
+                                 nest_error *error) {
+  nesti_cuda *cuda = nesti_cuda_of(backend);
+  int previous = 0;
+  nest_status status = nesti_enter_device(cuda, &previous, error);
+  if (status == NEST_OK) {
+    status = nesti_follow_caller(cuda, error);
+  }
+  if (status == NEST_OK) {
+    status = enqueue_and_wait(cuda, enqueue, context, error);
+  }
+  nesti_leave_device(cuda, previous);
+  return status;
+}

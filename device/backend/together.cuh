@@ -1,0 +1,55 @@
+/* Atomics that the lanes of a warp make as one, whichever of them happen to be here. */
+#ifndef NESTRT_DEVICE_TOGETHER_CUH
+#define NESTRT_DEVICE_TOGETHER_CUH
+
+#include <nestrt/detail/device.cuh>
+
+#include <cuda/ptx>
+
+struct nesti_peers {
+  uint32_t mask;
+
+  __device__ uint32_t size() const {
+    return __popc(mask);
+  }
+
+  __device__ uint32_t rank() const {
+    return __popc(mask & cuda::ptx::get_sreg_lanemask_lt());
+  }
+
+  template <typename T>
+  __device__ T from_first(T value) const {
+    return __shfl_sync(mask, value, __ffs(mask) - 1);
+  }
+
+  /* Adds `amount` for each peer, and gives each what it would have seen on its own. */
+  template <typename T>
+  __device__ T add(T *counter, T amount) const {
+    const T before = rank() == 0 ? atomicAdd(counter, amount * size()) : 0;
+    return from_first(before) + amount * rank();
+  }
+};
+
+/* The lanes that are here with the same key. */
+NESTI_DEVICE_INLINE nesti_peers nesti_peers_with(unsigned long long key) {
+  return {__match_any_sync(__activemask(), key)};
+}
+
+/* A kernel may be given several spawners, so even "the" counter can differ between lanes. */
+template <typename T>
+NESTI_DEVICE_INLINE T nesti_count_up(T *counter) {
+  return nesti_peers_with(reinterpret_cast<uintptr_t>(counter)).add(counter, T{1});
+}
+
+template <typename T>
+NESTI_DEVICE_INLINE T nesti_peek(const T &shared_flag) {
+  return *static_cast<const volatile T *>(&shared_flag);
+}
+
+NESTI_DEVICE_INLINE void nesti_raise(uint32_t &shared_flag) {
+  if (!nesti_peek(shared_flag)) {
+    *static_cast<volatile uint32_t *>(&shared_flag) = 1;
+  }
+}
+
+#endif

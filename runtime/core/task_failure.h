@@ -1,0 +1,14 @@
+/* The ways in which a task fails its run, worded once for every back end. */
+#ifndef NESTRT_CORE_TASK_FAILURE_H
+#define NESTRT_CORE_TASK_FAILURE_H
+
+#include "core/run.h"
+
+void nesti_fail_task(nest_run *run, const char *task, int64_t index, nest_status status,
+                     const char *message);
+void nesti_fail_queue_full(nest_run *run, const char *task);
+void nesti_fail_arena_full(nest_run *run, const char *task, int64_t bytes, int64_t arena_bytes);
+void nesti_fail_bad_grid(nest_run *run, const char *task);
+void nesti_fail_bad_size(nest_run *run, const char *task);
+
+#endif
