@@ -52,3 +52,5 @@ endforeach()
 
 add_subdirectory(ops/rank)
 add_subdirectory(interop)
+add_subdirectory(graph)
+add_subdirectory(trace)

@@ -15,6 +15,7 @@
 #include <nestrt/buffer.h>
 #include <nestrt/column.h>
 #include <nestrt/cuda.h>
+#include <nestrt/graph.h>
 #include <nestrt/groups.h>
 #include <nestrt/ops.h>
 #include <nestrt/rank.h>

@@ -1,0 +1,132 @@
+/* Graphs and their nodes. Nothing here recurses, so depth and length are bounded by memory. */
+#ifndef NESTRT_GRAPH_GRAPH_H
+#define NESTRT_GRAPH_GRAPH_H
+
+#include "core/run.h"
+
+#include <nestrt/graph.h>
+
+typedef enum nesti_node_kind {
+  NESTI_CALL_NODE,
+  NESTI_RANK_NODE,
+  NESTI_COPY_NODE,
+  NESTI_CALLBACK_NODE,
+  NESTI_STREAM_NODE,
+  NESTI_GRAPH_NODE
+} nesti_node_kind;
+
+typedef enum nesti_direction {
+  NESTI_FORWARD,
+  NESTI_BACKWARD,
+  NESTI_DIRECTIONS
+} nesti_direction;
+
+typedef struct nesti_edges {
+  nest_node **nodes;
+  uint32_t count;
+  uint32_t capacity;
+} nesti_edges;
+
+/* Where paths meet. The last to arrive resets it for the next run. */
+typedef struct nesti_join {
+  atomic_uint arrived;
+  atomic_bool is_spoiled; /* Something before it did not succeed. */
+} nesti_join;
+
+/* A node's part in a search for a cycle. */
+typedef struct nesti_visit {
+  uint64_t search;
+  nest_node *link; /* The node that led here; once left, the one that was left before. */
+  uint32_t next_edge;
+} nesti_visit;
+
+typedef union nesti_work {
+  struct {
+    nest_call *prepared; /* Ends after its arguments. */
+    uint32_t capacity;
+    bool fits_in_place;
+  } call;
+  struct {
+    const nest_query *query;
+    nest_ranking *result;
+  } rank;
+  struct {
+    void *to;
+    const void *from;
+    size_t bytes;
+  } copy;
+  struct {
+    nest_callback on_host;
+    nest_stream_callback on_stream;
+    void *context;
+  } callback;
+  nest_graph *inner;
+} nesti_work;
+
+struct nest_node {
+  nesti_edges edges[NESTI_DIRECTIONS];
+  nesti_join start;
+  nesti_node_kind kind;
+  bool may_run; /* While it is ready: all before it succeeded. */
+  atomic_bool is_running;
+  nest_graph *graph;
+  nest_node *next_ready;
+  nest_node *next_source;
+  nesti_work work;
+  nest_run run;
+
+  nest_node *next; /* In the order in which they were added. */
+  int64_t place;   /* Every edge leads to a higher one. */
+  nesti_visit visits[NESTI_DIRECTIONS];
+  size_t number; /* In a drawing. */
+  char name[];
+};
+
+struct nest_graph {
+  nest_runtime *runtime;
+  nest_node *owner;
+  nest_graph *around; /* A short cut towards the outermost graph; NULL for that one. */
+  nest_node *first;
+  nest_node *last;
+  int64_t outer_places[NESTI_DIRECTIONS]; /* The highest, and the lowest. */
+  uint64_t searches;
+
+  nest_node *first_source;
+  bool has_stale_sources;
+  uint32_t sink_count;
+  int64_t node_count;
+  nest_run *run; /* Of the outermost graph, which is its context. */
+
+  /* For the outermost graph alone. */
+  atomic_bool is_running;
+  atomic_bool has_failed;
+  nest_error failure;
+
+  nesti_join end; /* Far from what every node reads. */
+  char name[];
+};
+
+/* Refuses a graph that is NULL or running. */
+nest_status nesti_check_may_change(nest_graph *graph, nest_error *error);
+
+/* Walks over all nodes within `outermost`: each is followed by those of its inner graph. */
+nest_node *nesti_next_node(const nest_graph *outermost, const nest_node *node);
+
+/* Room for "graph/inner/node". */
+typedef struct nesti_path {
+  char text[160];
+} nesti_path;
+
+/* Fills `path` from its end, and returns where the text begins. Long paths lose their start. */
+const char *nesti_node_path(const nest_node *node, nesti_path *path);
+
+/* Sets up `node->run`, which then serves until it fails or is cancelled. */
+void nesti_reset_node(nest_node *node);
+
+/* Starts `node->run`, for any kind but a graph. */
+nest_status nesti_start_work(nest_node *node, nest_error *error);
+
+/* Drops what the node made in the run before. */
+void nesti_forget_result(nest_node *node);
+
+#endif

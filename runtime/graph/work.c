@@ -1,0 +1,49 @@
+/* What each kind of node does. All but a call may block, and so are jobs. */
+#include "core/error.h"
+#include "core/job.h"
+#include "core/runtime.h"
+#include "graph/graph.h"
+#include "ops/rank/query.h"
+
+void nesti_forget_result(nest_node *node) {
+  if (node->kind == NESTI_RANK_NODE) {
+    nest_ranking_destroy(node->work.rank.result);
+    node->work.rank.result = NULL;
+  }
+}
+
+static nest_status do_work(nest_run *job, nest_node *node, nest_error *error) {
+  nesti_work *work = &node->work;
+  nesti_backend *backend = job->runtime->backend;
+  switch (node->kind) {
+  case NESTI_RANK_NODE:
+    return nesti_rank_in_job(job, work->rank.query, &work->rank.result, error);
+  case NESTI_COPY_NODE:
+    return nest_copy(job->runtime, work->copy.to, work->copy.from, work->copy.bytes, error);
+  case NESTI_STREAM_NODE:
+    return backend->table->on_stream(backend, work->callback.on_stream, work->callback.context,
+                                     error);
+  default:
+    return work->callback.on_host(work->callback.context, error);
+  }
+}
+
+static nest_status node_job(nest_run *job, void *node, nest_error *error) {
+  nest_status status = nesti_job_check(job, error);
+  if (status == NEST_OK) {
+    status = do_work(job, node, error);
+  }
+  /* A callback may write anything there, or nothing. */
+  error->message[sizeof error->message - 1] = '\0';
+  if (status != NEST_OK && error->message[0] == '\0') {
+    nesti_set_error(error, status, "its callback returned status %d", (int)status);
+  }
+  return status;
+}
+
+nest_status nesti_start_work(nest_node *node, nest_error *error) {
+  if (node->kind == NESTI_CALL_NODE) {
+    return nesti_run_start(&node->run, node->work.call.prepared, error);
+  }
+  return nesti_job_start(&node->run, node_job, node, error);
+}
