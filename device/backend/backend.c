@@ -2,6 +2,7 @@
 #include "backend/host.h"
 
 #include "core/error.h"
+#include "core/system.h"
 
 #include <stdlib.h>
 
@@ -123,6 +124,9 @@ static nest_status size_for_device(nesti_cuda *cuda, nest_error *error) {
   cuda->launch_budget = (uint32_t)clamp(run_slots - NESTI_WAVES_PER_CHAIN - NESTI_MOST_KINDS,
                                         FEWEST_LAUNCHER_SLOTS, INT32_MAX);
   const int64_t share = (int64_t)total_bytes / 32;
+  if (options->threads == 0) {
+    options->threads = nesti_usable_processors();
+  }
   cuda->may_grow_arena = options->arena_bytes == 0;
   if (options->arena_bytes == 0) {
     options->arena_bytes = clamp(share, INT64_C(64) * MEBIBYTE, INT64_C(1024) * MEBIBYTE);

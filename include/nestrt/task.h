@@ -53,6 +53,9 @@ enum {
 /** The same with a nest_grid. */
 #define NEST_CALL_GRID(task, grid, ...) NESTI_CALL(task, grid, __VA_ARGS__)
 
+/** The same with the whole argument struct. */
+#define NEST_CALL_WITH(task, grid, args) NESTI_CALL_WITH(task, grid, args)
+
 /* ---- Which instance this is ---- */
 
 /** This instance's number in its spawn, from 0 up to nest_count. */
@@ -85,6 +88,9 @@ NESTI_INLINE int64_t nest_z(const nest_task *t) {
 
 /** The same with a nest_grid: two or three dimensions, or needs that are known only now. */
 #define NEST_SPAWN_GRID(t, task, grid, ...) NESTI_SPAWN(t, task, grid, __VA_ARGS__)
+
+/** The same with the whole argument struct. */
+#define NEST_SPAWN_WITH(t, task, grid, args) NESTI_SPAWN_WITH(t, task, grid, args)
 
 /** Makes later spawns wait until this function has returned, and its earlier spawns have finished
  * with all their descendants. The function itself goes on at once. Not for use in a team loop,

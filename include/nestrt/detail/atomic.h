@@ -185,6 +185,7 @@ NESTI_INLINE void *nesti_pool_alloc(nest_task *t, nest_pool pool, int64_t count,
   const int64_t first =
       count > pool.capacity ? pool.capacity : NESTI_ATOMIC(t, NESTI_ADD, pool.used, count, 0);
   if (first > pool.capacity - count) {
+    NESTI_ATOMIC(t, NESTI_MIN, pool.used, pool.capacity, 0); /* Keeps the count a safe bound. */
     nesti_fail(t, NEST_ERROR_CAPACITY, "its pool is full; give the pool a larger buffer");
     return NULL;
   }

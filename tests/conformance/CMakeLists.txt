@@ -1,0 +1,23 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET GLOBAL criterion)
+
+add_library(conformance_support STATIC support.c)
+target_include_directories(conformance_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(conformance_support PUBLIC PkgConfig::CRITERION m)
+
+set(tests test_limits.c test_runs.c test_teams.c test_trees.c)
+set(tasks limit_tasks.c odd_task.c team_tasks.c tree_tasks.c uts.c)
+if(NESTRT_HAS_CUDA)
+  add_executable(has-gpu has_gpu.c)
+  target_link_libraries(has-gpu PRIVATE CUDA::cudart)
+  list(APPEND tests test_cuda.c specialised_cpu.c)
+  list(APPEND tasks cuda_tasks.cu)
+endif()
+
+include(conformance.cmake)
+nestrt_add_conformance(tasks HOST_LAUNCH_BUILD HOST_SEEDS 4 5 TESTS ${tests} TASKS ${tasks})
+if(NESTRT_HAS_CUDA)
+  foreach(program test-tasks test-tasks-host-launch)
+    target_link_libraries(${program} PRIVATE CUDA::cudart)
+  endforeach()
+endif()
