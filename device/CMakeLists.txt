@@ -70,5 +70,4 @@ foreach(mode device host)
     LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nestrt")
 endforeach()
 
-# libnestrt.so does not link the plug-ins, so building it does not build them. This does.
-add_custom_target(nestrt_plugins DEPENDS nestrt_device_plugin nestrt_host_plugin)
+add_dependencies(nestrt nestrt_device_plugin nestrt_host_plugin)

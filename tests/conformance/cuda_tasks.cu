@@ -23,7 +23,8 @@ NEST_LAUNCHER(scan_row, row_args, 4) {
   const int count = static_cast<int>(nest_read(t, args->length));
   int64_t *ones = nest_scratch(t, int64_t, count);
   size_t bytes = 0;
-  if (!ones || !nest_check(t, cub::DeviceScan::InclusiveSum(nullptr, bytes, ones, args->row, count))) {
+  if (!ones ||
+      !nest_check(t, cub::DeviceScan::InclusiveSum(nullptr, bytes, ones, args->row, count))) {
     return;
   }
   char *storage = nest_scratch(t, char, bytes);
@@ -32,7 +33,8 @@ NEST_LAUNCHER(scan_row, row_args, 4) {
   }
   fill_ones<<<1, 64, 0, nest_stream(t)>>>(ones, count);
   if (nest_check(t, cudaGetLastError()) &&
-      nest_check(t, cub::DeviceScan::InclusiveSum(storage, bytes, ones, args->row, count, nest_stream(t)))) {
+      nest_check(t, cub::DeviceScan::InclusiveSum(storage, bytes, ones, args->row, count,
+                                                  nest_stream(t)))) {
     spawn_additions<<<1, 48, 0, nest_stream(t)>>>(nest_spawner_of(t), args->row, count);
   }
 }
@@ -80,7 +82,8 @@ NEST_TASK(spawn_specialised, number_args, NEST_THREAD) {
   }
 }
 
-static __global__ void spawn_per_cell(nest_spawner spawner, int width, int height, int64_t *places) {
+static __global__ void spawn_per_cell(nest_spawner spawner, int width, int height,
+                                      int64_t *places) {
   const int x = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   const int y = static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y);
   if (x < width && y < height) {
@@ -93,5 +96,6 @@ void launch_spawning_kernel(nest_spawner spawner, int width, int height, int64_t
                             void *stream) {
   const dim3 block(7, 5);
   const dim3 grid((width + 6) / 7, (height + 4) / 5);
-  spawn_per_cell<<<grid, block, 0, static_cast<cudaStream_t>(stream)>>>(spawner, width, height, places);
+  spawn_per_cell<<<grid, block, 0, static_cast<cudaStream_t>(stream)>>>(spawner, width, height,
+                                                                        places);
 }

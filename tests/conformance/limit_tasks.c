@@ -7,7 +7,7 @@ typedef struct words_args {
 } words_args;
 
 NEST_TASK(fill_words, words_args, NEST_WARP, .spawns = NEST_NO_SPAWNS) {
-  NEST_FOR(t, i, args->n) {
+  NEST_FOR (t, i, args->n) {
     args->words[i] = (int64_t)(uintptr_t)args->words + 1;
   }
 }
@@ -15,7 +15,7 @@ NEST_TASK(fill_words, words_args, NEST_WARP, .spawns = NEST_NO_SPAWNS) {
 /* Adds one for each word that no other task has overwritten. */
 NEST_TASK(count_words, words_args, NEST_WARP, .spawns = NEST_NO_SPAWNS) {
   int64_t intact = 0;
-  NEST_FOR_SUM(t, i, args->n, intact) {
+  NEST_FOR_SUM (t, i, args->n, intact) {
     intact += args->words[i] == (int64_t)(uintptr_t)args->words + 1;
   }
   nest_atomic_add(t, args->result, intact);
@@ -51,7 +51,7 @@ NEST_TASK(churn_scratch, number_args, NEST_THREAD) {
 NEST_TASK(spawn_later, number_args, NEST_WARP) {
   NEST_SPAWN(t, add_to_first, 1, .result = args->result);
   nest_next_stage(t);
-  NEST_FOR(t, i, args->n) {
+  NEST_FOR (t, i, args->n) {
     NEST_SPAWN(t, add_to_first, 1, .n = 1, .result = args->result);
   }
 }
@@ -93,7 +93,7 @@ NEST_TASK(misbehave, number_args, NEST_THREAD) {
     *args->result = nest_scratch(t, int64_t, INT64_C(1) << 61) == NULL;
     break;
   default:
-    NEST_FOR(t, i, 2) {
+    NEST_FOR (t, i, 2) {
       nest_next_stage(t);
     }
   }

@@ -29,7 +29,8 @@ NEST_DECLARE_TASK(spawn_from_loop, number_args);
 NEST_DECLARE_TASK(spawn_rows, number_args);
 /* A tree of n levels, whose steps each do *result = *result * 3 + digit in a set order. */
 NEST_DECLARE_TASK(staged, number_args);
-/* result[2 * index] counts visits, and result[2 * index + 1] = x + 1000 y + 1000000 z + count * n. */
+/* result[2 * index] counts visits, and result[2 * index + 1] = x + 1000 y + 1000000 z + count * n.
+ */
 NEST_DECLARE_TASK(note_place, number_args);
 /* Spawns note_place on a 7 x 5 x n grid, after three spawns of nothing. */
 NEST_DECLARE_TASK(spawn_box, number_args);
@@ -94,7 +95,8 @@ NEST_DECLARE_TASK(use_atomics, atomic_args);
 
 /* Takes n words of scratch, has a child fill them and a continuation add them up into *result. */
 NEST_DECLARE_TASK(use_scratch, number_args);
-/* A binary tree of n levels, in which each node holds 1 KB of declared scratch. Counts its leaves. */
+/* A binary tree of n levels, in which each node holds 1 KB of declared scratch. Counts its leaves.
+ */
 NEST_DECLARE_TASK(hold_scratch, number_args);
 /* n continuations in a row, each after 64 KB of scratch has been used and freed. */
 NEST_DECLARE_TASK(churn_scratch, number_args);

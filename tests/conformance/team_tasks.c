@@ -5,19 +5,19 @@ NEST_CONST int64_t weights[3] = {1, 10, 100};
 NEST_FN void count_actions(nest_task *t, int64_t n, team_report *report) {
   nest_atomic_add(t, &report->once, 1);
   NEST_SPAWN(t, add_to_first, 1, .n = 1, .result = &report->spawned_once);
-  NEST_FOR(t, i, n) {
+  NEST_FOR (t, i, n) {
     nest_atomic_add(t, &report->each, 1);
     if (i % 16 == 0) {
       NEST_SPAWN(t, add_to_first, 1, .n = 1, .result = &report->spawned_each);
     }
-    NEST_FOR(t, j, i % 3) {
+    NEST_FOR (t, j, i % 3) {
       nest_atomic_add(t, &report->nested, weights[j]);
     }
   }
-  NEST_FOR_3D(t, x, y, z, 5, 3, 2) {
+  NEST_FOR_3D (t, x, y, z, 5, 3, 2) {
     nest_atomic_add(t, &report->cells, x * weights[0] + y * weights[1] + z * weights[2]);
   }
-  NEST_FOR_2D(t, x, y, n, 2) {
+  NEST_FOR_2D (t, x, y, n, 2) {
     nest_atomic_add(t, &report->cells, x * y);
   }
 }
@@ -30,15 +30,15 @@ NEST_FN void pass_values(nest_task *t, int64_t n, team_report *report) {
     return;
   }
   const int64_t ticket = nest_atomic_add(t, &report->once, 1);
-  NEST_FOR(t, i, n) {
+  NEST_FOR (t, i, n) {
     staged[i] = (int16_t)(i + nest_index(t));
   }
-  NEST_FOR(t, i, n) {
+  NEST_FOR (t, i, n) {
     reversed[i] = staged[n - 1 - i];
     nest_atomic_add(t, &report->ticket_sum, ticket);
   }
   int64_t weighted = 0;
-  NEST_FOR_SUM(t, i, n, weighted) {
+  NEST_FOR_SUM (t, i, n, weighted) {
     weighted += i * reversed[n - 1 - i];
   }
   NEST_ONCE(t) {
@@ -51,16 +51,16 @@ NEST_FN void reduce(nest_task *t, int64_t n, team_report *report) {
   int32_t least = 5000;
   int32_t most = -5000;
   double real_sum = 0.5;
-  NEST_FOR_SUM(t, i, n, sum) {
+  NEST_FOR_SUM (t, i, n, sum) {
     sum += i;
   }
-  NEST_FOR_SUM(t, i, n, real_sum) {
+  NEST_FOR_SUM (t, i, n, real_sum) {
     real_sum += 0.25 * (double)sum; /* Right only if every lane got the sum. */
   }
-  NEST_FOR_MIN(t, i, n, least) {
+  NEST_FOR_MIN (t, i, n, least) {
     least = (int32_t)(7 - i) < least ? (int32_t)(7 - i) : least;
   }
-  NEST_FOR_MAX(t, i, n, most) {
+  NEST_FOR_MAX (t, i, n, most) {
     most = (int32_t)i + least > most ? (int32_t)i + least : most;
   }
   NEST_ONCE(t) {

@@ -101,7 +101,8 @@ Test(cpu_streams, a_spawner_is_refused) {
   nest_runtime *runtime = open_runtime(NULL);
   nest_spawner spawner;
   nest_error error;
-  expect_error(nest_spawner_open(runtime, &spawner, &error), &error, NEST_ERROR_UNSUPPORTED, "CUDA");
+  expect_error(nest_spawner_open(runtime, &spawner, &error), &error, NEST_ERROR_UNSUPPORTED,
+               "CUDA");
   close_runtime(runtime);
 }
 

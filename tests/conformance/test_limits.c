@@ -17,7 +17,8 @@ static int64_t *new_result(void) {
   return task_zeros(runtime, sizeof(int64_t));
 }
 
-/* Whatever a test did, the runtime is as good as new: nearly all of its arena and queue are free. */
+/* Whatever a test did, the runtime is as good as new: nearly all of its arena and queue are free.
+ */
 static void finish(void) {
   int64_t *result = new_result();
   expect_success(runtime, NEST_CALL(use_scratch, 1, .n = 15000, .result = result));

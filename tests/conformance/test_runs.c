@@ -162,7 +162,8 @@ Test(runs, options_are_checked_and_may_grow) {
                NEST_ERROR_UNSUPPORTED, "later version");
 
   nest_options options = {0};
-  expect_error(nest_runtime_create(&options, &runtime, &error), &error, NEST_ERROR_ARGUMENT, "_INIT");
+  expect_error(nest_runtime_create(&options, &runtime, &error), &error, NEST_ERROR_ARGUMENT,
+               "_INIT");
   options.size = sizeof options;
   options.threads = -1;
   expect_error(nest_runtime_create(&options, &runtime, &error), &error, NEST_ERROR_ARGUMENT,

@@ -54,7 +54,7 @@ NEST_TASK(spawn_one_each, number_args, NEST_THREAD) {
 }
 
 NEST_TASK(spawn_from_loop, number_args, NEST_BLOCK) {
-  NEST_FOR(t, i, args->n) {
+  NEST_FOR (t, i, args->n) {
     NEST_SPAWN(t, add_to_each, 1, .n = i + 1, .result = &args->result[i]);
   }
 }
@@ -77,7 +77,7 @@ NEST_TASK(staged, number_args, NEST_WARP) {
   NEST_THEN(t, staged, .n = args->n - 1, .result = args->result);
   nest_next_stage(t);
   nest_next_stage(t);
-  NEST_FOR(t, i, 41) {
+  NEST_FOR (t, i, 41) {
     NEST_SPAWN(t, add_to_first, 1, .n = i % 2 == 0 ? 1 : -1, .result = args->result);
   }
   NEST_ONCE(t) {

@@ -96,23 +96,23 @@
   NESTI_BODY(, name, nest_task, args_type)
 
 /* Every lane works the arguments out, as they may hold an action of the whole team. */
-#define NESTI_SEND(t, task, grid) \
-  void *nesti_place = NESTI_BEGIN_SPAWN(t, task, grid); \
-  if (nesti_place) { \
-    *(nesti_args_of_##task *)nesti_place = nesti_args; \
-    NESTI_END_SPAWN(t); \
+#define NESTI_SEND(t, task, grid)                                                                  \
+  void *nesti_place = NESTI_BEGIN_SPAWN(t, task, grid);                                            \
+  if (nesti_place) {                                                                               \
+    *(nesti_args_of_##task *)nesti_place = nesti_args;                                             \
+    NESTI_END_SPAWN(t);                                                                            \
   }
 
-#define NESTI_SPAWN(t, task, grid, ...) \
-  do { \
-    NESTI_VARIABLE(nesti_args_of_##task, nesti_args, __VA_ARGS__) \
-    NESTI_SEND(t, task, grid) \
+#define NESTI_SPAWN(t, task, grid, ...)                                                            \
+  do {                                                                                             \
+    NESTI_VARIABLE(nesti_args_of_##task, nesti_args, __VA_ARGS__)                                  \
+    NESTI_SEND(t, task, grid)                                                                      \
   } while (0)
 
-#define NESTI_SPAWN_WITH(t, task, grid, args) \
-  do { \
-    const nesti_args_of_##task nesti_args = args; \
-    NESTI_SEND(t, task, grid) \
+#define NESTI_SPAWN_WITH(t, task, grid, args)                                                      \
+  do {                                                                                             \
+    const nesti_args_of_##task nesti_args = args;                                                  \
+    NESTI_SEND(t, task, grid)                                                                      \
   } while (0)
 
 #define NESTI_THEN(t, task, ...)                                                                   \
@@ -140,10 +140,10 @@ NESTI_CPU_INLINE nest_call nesti_make_call(const char *name, const nesti_cpu_kin
     nesti_make_call(#task, &nesti_cpu_of_##task, grid, &nesti_args, sizeof nesti_args);            \
   })
 
-#define NESTI_CALL_WITH(task, grid, args) \
-  __extension__({ \
-    const nesti_args_of_##task nesti_args = args; \
-    nesti_make_call(#task, &nesti_cpu_of_##task, grid, &nesti_args, sizeof nesti_args); \
+#define NESTI_CALL_WITH(task, grid, args)                                                          \
+  __extension__({                                                                                  \
+    const nesti_args_of_##task nesti_args = args;                                                  \
+    nesti_make_call(#task, &nesti_cpu_of_##task, grid, &nesti_args, sizeof nesti_args);            \
   })
 
 #endif
