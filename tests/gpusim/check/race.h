@@ -21,9 +21,6 @@ typedef struct Access {
 Shadow *shadow_new(u64 bytes, bool shared, const char *name);
 void shadow_free(Shadow *shadow);
 
-/* Whether anything in it was written by a warp that the block may not know about. */
-bool shadow_needs_reads(const Shadow *shadow, const BlockOrder *block);
-
 void race_read(const Access *access, u32 lane, Shadow *shadow, u64 offset, u64 bytes);
 void race_write(const Access *access, u32 lane, Shadow *shadow, u64 offset, u64 bytes,
                 bool changed);

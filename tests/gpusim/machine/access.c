@@ -1,4 +1,5 @@
 /* Loads, stores and atomics, for a warp at a time. */
+#include "check/shadow.h"
 #include "machine/warp.h"
 #include "ptx/form.h"
 
@@ -155,10 +156,7 @@ void execute_load_param(Warp *warp, Frame *frame, const Instruction *instruction
     u64 value = extend(value_at(memory, offset, bytes), type);
     u64 other = extend(read_bits(memory->other + offset, bytes), type);
     Row row = instruction->results[i];
-    u64 *result = frame->rows[row];
-    for (u64 lane = 0; lane < LANES; lane++) {
-      result[lane] = (u64)lanes >> lane & 1 ? value : result[lane];
-    }
+    fill_lanes(frame->rows[row], lanes, value, 0);
     clear_taint(frame, row, lanes);
     FOR_EACH_LANE(lane, value != other ? lanes : 0) {
       add_taint(frame, row, lane, other);
@@ -176,7 +174,7 @@ ALWAYS_INLINE void load_lanes(Cursor *cursor, u32 lanes, u32 bytes) {
   FOR_EACH_LANE(lane, lanes) {
     u64 offset = cursor_seek(cursor, lane);
     if (cursor->shadow) {
-      race_read(&cursor->access, lane, cursor->shadow, offset, cursor->bytes);
+      shadow_read(&cursor->access, lane, cursor->shadow, offset, cursor->bytes);
     }
     for (int i = 0; i < elements; i++) {
       load_element(cursor->frame, instruction->results[i], lane, &cursor->region.memory,
@@ -213,7 +211,7 @@ ALWAYS_INLINE bool store_element(const Cursor *cursor, u32 lane, u64 offset, u32
 
 ALWAYS_INLINE void note_write(Cursor *cursor, u32 lane, u64 offset, bool changed) {
   if (cursor->shadow) {
-    race_write(&cursor->access, lane, cursor->shadow, offset, cursor->bytes, changed);
+    shadow_write(&cursor->access, lane, cursor->shadow, offset, cursor->bytes, changed);
   }
   if (changed && !cursor->region.is_local) {
     cursor->warp->wrote = running.progressed = true;

@@ -87,7 +87,8 @@ void execute_special(Warp *warp, Frame *frame, const Instruction *instruction, u
   Special special = instruction->special;
   u64 *result = frame->rows[instruction->results[0]];
   clear_taint(frame, instruction->results[0], lanes);
-  u64 first = (u64)warp->index * LANES, step = 1;
+  u64 first = (u64)warp->index * LANES;
+bool counts = true;
   if (special == LANEID) {
     first = 0;
   } else if (special != TID_X || first + LANES > warp->block->work->grid.shape.block.x) {
@@ -98,11 +99,9 @@ void execute_special(Warp *warp, Frame *frame, const Instruction *instruction, u
       return;
     }
     first = warp_value(warp, special, lanes);
-    step = 0;
+    counts = false;
   }
-  for (u64 lane = 0; lane < LANES; lane++) {
-    result[lane] = (u64)lanes >> lane & 1 ? first + (lane & -step) : result[lane];
-  }
+  fill_lanes(result, lanes, first, counts);
 }
 
 static u64 converted(const Instruction *instruction, u64 base, u64 address) {

@@ -62,17 +62,12 @@ static Path *choose_path(Warp *warp) {
 }
 
 ALWAYS_INLINE u32 guarded_lanes(const Frame *frame, const Instruction *instruction, u32 lanes) {
-  const u64 *guard = frame->rows[instruction->guard];
-  u64 set = 0;
-#pragma omp simd reduction(| : set)
-  for (u64 lane = 0; lane < LANES; lane++) {
-    set |= (guard[lane] & 1) << lane;
-  }
+  u32 set = lanes_with(frame->rows[instruction->guard], 1, 1);
   if (taint_of(frame, instruction->guard) & lanes) {
     running.instruction = instruction;
     require_initialised(frame, instruction->guard, lanes, "a branch depends on");
   }
-  return (u32)(instruction->guard_negated ? ~set : set) & lanes;
+  return (instruction->guard_negated ? ~set : set) & lanes;
 }
 
 static void compute_by_lane(Frame *frame, const Instruction *instruction, u32 lanes) {
@@ -99,12 +94,8 @@ ALWAYS_INLINE void compute(Frame *frame, const Instruction *instruction, u32 lan
   function(whole ? result : all, row_of(frame, sources[0]), row_of(frame, sources[1]),
            row_of(frame, sources[2]));
   if (!whole) {
-#pragma omp simd
-    for (u64 lane = 0; lane < LANES; lane++) {
-      u64 keep = ((u64)lanes >> lane & 1) - 1;
-      result[lane] = (result[lane] & keep) | (all[lane] & ~keep);
-    }
-  }
+ copy_lanes(result, lanes, all);
+}
 }
 
 static void compute_tainted(Frame *frame, const Instruction *instruction, u32 lanes) {

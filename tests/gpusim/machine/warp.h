@@ -3,6 +3,7 @@
 #define GPUSIM_WARP_H
 
 #include "machine/fault.h"
+#include "machine/lanes.h"
 #include "machine/work.h"
 
 enum {
