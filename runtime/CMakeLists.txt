@@ -50,6 +50,7 @@ foreach(library nestrt nestrt_static)
   target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()
 
+add_subdirectory(ops)
 add_subdirectory(ops/rank)
 add_subdirectory(interop)
 add_subdirectory(graph)

@@ -1,0 +1,185 @@
+/* The CPU's reduce, scan and select. */
+#include "ops/cpu/vectorised.h"
+
+enum {
+  BLOCK = 1024,
+  /* Fixed, so that a sum of floats has the same bits with any instruction set. */
+  SUM_LANES = 16
+};
+
+/* ---- Reduce ---- */
+
+NESTI_CPU_INLINE uint64_t addend(nest_type type, const void *in, int64_t i) {
+  return nesti_partial_of(type, NEST_REDUCE_SUM, nesti_load(type, in, i));
+}
+
+NESTI_CPU_INLINE double float_at(nest_type type, const void *in, int64_t i) {
+  return type == NEST_FLOAT32 ? ((const float *)in)[i] : ((const double *)in)[i];
+}
+
+NESTI_CPU_INLINE double sum_floats(nest_type type, const void *in, int64_t count) {
+  double total = 0;
+  int64_t i = 0;
+  if (count >= SUM_LANES) {
+    double lanes[SUM_LANES] = {0};
+    for (; i + SUM_LANES <= count; i += SUM_LANES) {
+#pragma omp simd
+      for (int lane = 0; lane < SUM_LANES; lane++) {
+        lanes[lane] += float_at(type, in, i + lane);
+      }
+    }
+    for (int lane = 0; lane < SUM_LANES; lane++) {
+      total += lanes[lane];
+    }
+  }
+  for (; i < count; i++) {
+    total += float_at(type, in, i);
+  }
+  return total;
+}
+
+NESTI_CPU_INLINE uint64_t sum(nest_type type, const void *in, int64_t count) {
+  if (nesti_type_is_float(type)) {
+    return nesti_bits_of_double(sum_floats(type, in, count));
+  }
+  uint64_t total = 0;
+  for (int64_t i = 0; i < count; i++) {
+    total += addend(type, in, i);
+  }
+  return total;
+}
+
+/* Finds the first block with the least key, and only then the place in it. */
+NESTI_CPU_INLINE int64_t first_best(nest_type type, bool descending, const void *in,
+                                    int64_t count) {
+  int64_t best = INT64_MAX;
+  int64_t place = 0;
+  for (int64_t begin = 0; begin < count; begin += BLOCK) {
+    const int64_t end = nesti_lesser(begin + BLOCK, count);
+    int64_t least = INT64_MAX;
+    for (int64_t i = begin; i < end; i++) {
+      least = nesti_lesser(least, nesti_signed_key(type, descending, nesti_load(type, in, i)));
+    }
+    if (least < best) {
+      best = least;
+      place = begin;
+    }
+  }
+  while (nesti_signed_key(type, descending, nesti_load(type, in, place)) != best) {
+    place++;
+  }
+  return place;
+}
+
+NESTI_CPU_INLINE nesti_reduced reduce_typed(nest_type type, nesti_values values) {
+  nesti_reduced reduced = {nesti_no_partial(type, values.reduction), -1};
+  if (values.reduction == NEST_REDUCE_SUM) {
+    reduced.bits = sum(type, values.in, values.count);
+  } else if (values.count > 0) {
+    reduced.index = first_best(type, values.reduction == NEST_REDUCE_MAX, values.in, values.count);
+    reduced.bits = nesti_load(type, values.in, reduced.index);
+  }
+  return reduced;
+}
+
+NESTI_VECTORISED(reduce, (const nesti_values *values, nesti_reduced *reduced), (values, reduced)){
+    NESTI_WITH_TYPE(values->type, type, *reduced = reduce_typed(type, *values))}
+
+nesti_reduced nesti_cpu_team_reduce(nest_task *t, const nesti_values *args) {
+  (void)t;
+  nesti_reduced reduced;
+  reduce(args, &reduced);
+  return reduced;
+}
+
+/* ---- Scan ---- */
+
+NESTI_CPU_INLINE uint64_t scan_fixed(nest_type type, nest_type out_type, nest_reduction reduction,
+                                     nesti_scan_job job) {
+  uint64_t before = job.start;
+  for (int64_t i = 0; i < job.values.count; i++) {
+    const uint64_t own = nesti_partial_of(type, reduction, nesti_load(type, job.values.in, i));
+    const uint64_t after = nesti_combine(type, reduction, before, own);
+    nesti_store_result(out_type, reduction, job.out, i, job.exclusive ? before : after);
+    before = after;
+  }
+  return before;
+}
+
+NESTI_CPU_INLINE uint64_t scan_typed(nest_type type, nesti_scan_job job) {
+  if (job.values.reduction != NEST_REDUCE_SUM) {
+    const bool is_max = job.values.reduction == NEST_REDUCE_MAX;
+    return scan_fixed(type, type, is_max ? NEST_REDUCE_MAX : NEST_REDUCE_MIN, job);
+  }
+  if (nesti_is_narrow(type) && job.out_type == type) {
+    return scan_fixed(type, type, NEST_REDUCE_SUM, job);
+  }
+  return scan_fixed(type, nesti_partial_type(type, NEST_REDUCE_SUM), NEST_REDUCE_SUM, job);
+}
+
+uint64_t nesti_cpu_team_scan(nest_task *t, const nesti_scan_job *args) {
+  (void)t;
+  NESTI_WITH_TYPE(args->values.type, type, return scan_typed(type, *args))
+}
+
+/* ---- Select ---- */
+
+NESTI_VECTORISED(count_kept, (const uint8_t *mask, int64_t count, int64_t *kept),
+                 (mask, count, kept)) {
+  for (int64_t begin = 0; begin < count; begin += BLOCK) {
+    const int64_t end = nesti_lesser(begin + BLOCK, count);
+    uint16_t in_block = 0;
+    for (int64_t i = begin; i < end; i++) {
+      in_block += mask[i] != 0;
+    }
+    *kept += in_block;
+  }
+}
+
+/* Lists a block's kept positions without a branch on each. */
+static int64_t list_kept(const uint8_t *mask, int64_t count, uint16_t *positions) {
+  int64_t kept = 0;
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < count; i++) {
+    positions[kept] = (uint16_t)i;
+    kept += mask[i] != 0;
+  }
+  return kept;
+}
+
+int64_t nesti_cpu_team_select(nest_task *t, const nesti_select_job *args) {
+  (void)t;
+  const nesti_select_job job = *args;
+  int64_t total = 0;
+  if (!job.out && !job.indices) {
+    count_kept(job.mask, job.count, &total);
+    return total;
+  }
+  uint16_t positions[BLOCK];
+  for (int64_t begin = 0; begin < job.count; begin += BLOCK) {
+    const int64_t kept =
+        list_kept(job.mask + begin, nesti_lesser(job.count - begin, BLOCK), positions);
+    for (int64_t i = 0; job.indices && i < kept; i++) {
+      job.indices[total + i] = job.first_index + begin + positions[i];
+    }
+    for (int64_t i = 0; job.out && i < kept; i++) {
+      nesti_store(job.type, job.out, total + i, nesti_load(job.type, job.in, begin + positions[i]));
+    }
+    total += kept;
+  }
+  return total;
+}
+
+/* ---- Spread ---- */
+
+bool nesti_cpu_spread_reduce(nest_task *t, const nesti_reduce_job *args) {
+  return nesti_tiled_reduce(t, args);
+}
+
+bool nesti_cpu_spread_scan(nest_task *t, const nesti_scan_job *args) {
+  return nesti_tiled_scan(t, args);
+}
+
+bool nesti_cpu_spread_select(nest_task *t, const nesti_select_job *args) {
+  return nesti_tiled_select(t, args);
+}

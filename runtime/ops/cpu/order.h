@@ -1,0 +1,33 @@
+/* The stable order of an array of keys, on one thread. */
+#ifndef NESTRT_OPS_CPU_ORDER_H
+#define NESTRT_OPS_CPU_ORDER_H
+
+#include "ops/cpu/vectorised.h"
+
+/* Keys as nesti_signed_key gives them. */
+typedef struct nesti_keys {
+  int64_t *keys;
+  int64_t count;
+  int64_t least;
+  int64_t greatest;
+  bool are_in_order;
+} nesti_keys;
+
+/* Fills in keys->keys from keys->count values, at least one, and sets the other fields. */
+void nesti_make_keys(nesti_keys *keys, nest_type type, bool descending, const void *in);
+
+/* Position number i of the order is the low bits of word number i. */
+typedef struct nesti_order {
+  void *words; /* Room for 8 bytes a key. */
+  nest_type word_type;
+  uint64_t position_mask;
+} nesti_order;
+
+/* Fills in order->words, and sets the other fields. */
+void nesti_find_order(const nesti_keys *keys, nesti_order *order);
+
+NESTI_CPU_INLINE int nesti_bit_width(uint64_t number) {
+  return number == 0 ? 0 : 64 - __builtin_clzll(number);
+}
+
+#endif

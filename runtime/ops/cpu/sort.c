@@ -1,0 +1,154 @@
+#include "ops/cpu/sort.h"
+
+#include "core/run.h"
+#include "core/runtime.h"
+
+enum {
+  MOST_ON_STACK = 512,
+  PICKING_BLOCK = 256
+};
+
+static nesti_host_memory *memory_of(const nest_task *t) {
+  return &t->cpu.worker->run->runtime->host_memory;
+}
+
+static int64_t *borrow(nest_task *t, int64_t numbers) {
+  int64_t *memory = nesti_host_allocate(memory_of(t), (size_t)numbers * sizeof *memory);
+  if (!memory) {
+    nesti_fail(t, NEST_ERROR_MEMORY, "there is no memory for a sort");
+  }
+  return memory;
+}
+
+/* ---- Sorting all ---- */
+
+NESTI_CPU_INLINE int64_t position_at(nesti_order order, nest_type word_type, int64_t i) {
+  return (int64_t)(nesti_load(word_type, order.words, i) & order.position_mask);
+}
+
+NESTI_CPU_INLINE void permute_fixed(nesti_order order, nest_type word_type, nest_type type,
+                                    const void *from, void *to, int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    nesti_store(type, to, i, nesti_load(type, from, position_at(order, word_type, i)));
+  }
+}
+
+/* `from` may be `to`; `spare` has room for a copy. */
+static void permute(nesti_order order, nest_type type, const void *from, void *to, int64_t count,
+                    void *spare) {
+  if (from == to) {
+    from = memcpy(spare, from, (size_t)(count * nesti_element_bytes(type)));
+  }
+  if (order.word_type == NEST_UINT64) {
+    permute_fixed(order, NEST_UINT64, type, from, to, count);
+  } else if (nesti_is_narrow(type)) {
+    permute_fixed(order, NEST_UINT32, NEST_UINT32, from, to, count);
+  } else {
+    permute_fixed(order, NEST_UINT32, NEST_UINT64, from, to, count);
+  }
+}
+
+/* `room` holds two numbers for each value. */
+static void sort_in(int64_t *room, nesti_sort_job job, bool moves_indices) {
+  nesti_keys keys = {.keys = room, .count = job.count};
+  nesti_make_keys(&keys, job.type, job.descending, job.in);
+  if (keys.are_in_order && (!job.out || job.out == job.in) && (!job.indices || moves_indices)) {
+    return;
+  }
+  nesti_order order = {.words = room + job.count};
+  nesti_find_order(&keys, &order);
+  if (job.out) {
+    permute(order, job.type, job.in, job.out, job.count, room);
+  }
+  if (job.indices && moves_indices) {
+    permute(order, NEST_INT64, job.indices, job.indices, job.count, room);
+  } else if (job.indices) {
+    for (int64_t i = 0; i < job.count; i++) {
+      job.indices[i] = job.first_index + position_at(order, order.word_type, i);
+    }
+  }
+}
+
+bool nesti_sort_all(nest_task *t, const nesti_sort_job *job, bool moves_indices) {
+  if (job->count <= MOST_ON_STACK) {
+    int64_t room[2 * MOST_ON_STACK];
+    sort_in(room, *job, moves_indices);
+    return true;
+  }
+  int64_t *room = borrow(t, 2 * job->count);
+  if (room) {
+    sort_in(room, *job, moves_indices);
+    nesti_host_release(memory_of(t), room);
+  }
+  return room != NULL;
+}
+
+/* ---- Picking the first few ----
+ *
+ * Values that beat the last of the best so far are listed, and the list is cut back when full. */
+
+typedef struct shortlist {
+  nesti_sort_job job; /* Sorts the list in place. */
+  int64_t *room;
+  int64_t bar;
+  bool has_bar;
+} shortlist;
+
+static void cut_back(shortlist *list, int64_t needed) {
+  const nesti_sort_job job = list->job;
+  sort_in(list->room, job, true);
+  list->job.count = needed;
+  list->bar = nesti_signed_key(job.type, job.descending, nesti_load(job.type, job.in, needed - 1));
+  list->has_bar = true;
+}
+
+static void consider_block(shortlist *list, const nesti_sort_job *job, int64_t begin) {
+  int64_t block[PICKING_BLOCK];
+  nesti_keys keys = {.keys = block, .count = nesti_lesser(job->count - begin, PICKING_BLOCK)};
+  nesti_make_keys(&keys, job->type, job->descending, nesti_element_at(job->type, job->in, begin));
+  if (list->has_bar && keys.least >= list->bar) {
+    return;
+  }
+  int64_t listed = list->job.count;
+  for (int64_t i = 0; i < keys.count; i++) {
+    nesti_store(job->type, list->job.out, listed, nesti_load(job->type, job->in, begin + i));
+    list->job.indices[listed] = job->first_index + begin + i;
+    listed += !list->has_bar | (block[i] < list->bar);
+  }
+  list->job.count = listed;
+}
+
+bool nesti_pick_first(nest_task *t, const nesti_sort_job *job) {
+  const int64_t full = 2 * job->needed + PICKING_BLOCK / 4;
+  const int64_t capacity = full + PICKING_BLOCK;
+  int64_t *memory = borrow(t, 4 * capacity);
+  if (!memory) {
+    return false;
+  }
+  shortlist list = {.job = {.in = memory,
+                            .out = memory,
+                            .indices = memory + capacity,
+                            .type = job->type,
+                            .descending = job->descending},
+                    .room = memory + 2 * capacity};
+  for (int64_t begin = 0; begin < job->count; begin += PICKING_BLOCK) {
+    if (list.job.count >= full) {
+      cut_back(&list, job->needed);
+    }
+    consider_block(&list, job, begin);
+  }
+  cut_back(&list, job->needed);
+  memcpy(job->indices, list.job.indices, (size_t)job->needed * sizeof *job->indices);
+  if (job->out) {
+    memcpy(job->out, list.job.out, (size_t)(job->needed * nesti_element_bytes(job->type)));
+  }
+  nesti_host_release(memory_of(t), memory);
+  return true;
+}
+
+bool nesti_cpu_team_sort(nest_task *t, const nesti_sort_job *args) {
+  if (nesti_is_worth_picking(args->needed, args->count)) {
+    return nesti_pick_first(t, args);
+  }
+  return nesti_sort_all(t, args, false);
+}

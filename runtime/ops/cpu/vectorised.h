@@ -1,0 +1,48 @@
+/* Loops that are compiled for AVX2 as well, and chosen when they run. */
+#ifndef NESTRT_OPS_CPU_VECTORISED_H
+#define NESTRT_OPS_CPU_VECTORISED_H
+
+#include "ops/portable.h"
+
+#ifdef __x86_64__
+#define NESTI_WIDE_TARGET __attribute__((target("avx2,bmi,bmi2")))
+#define NESTI_HAS_WIDE_TARGET (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+#else
+#define NESTI_WIDE_TARGET
+#define NESTI_HAS_WIDE_TARGET false
+#endif
+
+/* Begins the definition of `static void name parameters`; `arguments` repeats their names. GCC's
+ * target_clones would do, but its resolvers crash under ThreadSanitizer. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists. */
+#define NESTI_VECTORISED(name, parameters, arguments)                                              \
+  NESTI_CPU_INLINE void name##_body parameters;                                                    \
+  NESTI_WIDE_TARGET static void name##_wide parameters {                                           \
+    name##_body arguments;                                                                         \
+  }                                                                                                \
+  static void name parameters {                                                                    \
+    if (NESTI_HAS_WIDE_TARGET) {                                                                   \
+      name##_wide arguments;                                                                       \
+    } else {                                                                                       \
+      name##_body arguments;                                                                       \
+    }                                                                                              \
+  }                                                                                                \
+  NESTI_CPU_INLINE void name##_body parameters
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* nesti_sort_key, less 2^63 and without a branch: AVX2 compares only signed numbers. */
+NESTI_CPU_INLINE int64_t nesti_signed_key(nest_type type, bool descending, uint64_t raw) {
+  const uint64_t ones = nesti_is_narrow(type) ? UINT32_MAX : UINT64_MAX;
+  const uint64_t zero = nesti_ordered_zero(type);
+  const uint64_t flip = ones & -(uint64_t)descending;
+  uint64_t key = raw ^ zero ^ flip;
+  if (nesti_type_is_float(type)) {
+    const uint64_t magnitude = raw & (zero - 1);
+    const uint64_t minus = -(uint64_t)((raw & zero) != 0);
+    const uint64_t nan = -(uint64_t)((int64_t)magnitude > (int64_t)nesti_infinity_bits(type));
+    key = ((zero + ((magnitude ^ minus) - minus)) ^ flip) | (nan & ones);
+  }
+  return (int64_t)(key ^ ((uint64_t)1 << 63));
+}
+
+#endif

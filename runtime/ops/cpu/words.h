@@ -1,0 +1,11 @@
+/* Sorting plain unsigned words, ascending and in place: by Highway's vqsort (words_highway.cc) or,
+ * in a build without it, by radix (words_radix.c). Neither can fail. */
+#ifndef NESTRT_OPS_CPU_WORDS_H
+#define NESTRT_OPS_CPU_WORDS_H
+
+#include <nestrt/detail/api.h>
+
+NESTI_EXTERN void nesti_sort_words32(uint32_t *words, int64_t count);
+NESTI_EXTERN void nesti_sort_words64(uint64_t *words, int64_t count);
+
+#endif

@@ -1,0 +1,66 @@
+/* Passes: the element-by-element steps between the primitives of an operator. */
+#ifndef NESTRT_OPS_PASSES_H
+#define NESTRT_OPS_PASSES_H
+
+#include "ops/portable.h"
+
+/* What each does for position i. `in` holds elements of `type`. */
+typedef enum nesti_pass_kind {
+  /* out[i] = in[indices[i]], which is below `limit`; or in[i]. `in` may have a `stride`. */
+  NESTI_PASS_GATHER,
+  /* out[indices[i]] = in[i]. */
+  NESTI_PASS_SCATTER,
+  /* The byte out[i] = whether in[i] begins a run of equal values, or, if `flag`, did already. */
+  NESTI_PASS_HEADS,
+  /* The int64_t out[i] = whether the byte in[i] is set and is not the first. */
+  NESTI_PASS_LATER_HEADS,
+  /* The int64_t out[i], or out[indices[i]], = `value`. */
+  NESTI_PASS_FILL,
+  /* Checks group i of the offsets `indices`, which end by `limit`. The int64_t out[i], if wanted,
+   * = its size, or `value` if that is less. */
+  NESTI_PASS_SIZES,
+  /* The int64_t out[i] = where in[i] belongs among the `limit` sorted values of `table`: after its
+   * equals if `flag`. */
+  NESTI_PASS_SEARCH,
+  /* Adds in[i] to the hash set `out`, of `limit` words that began as zeros. */
+  NESTI_PASS_INSERT,
+  /* The byte out[i] = whether in[i] is in the hash set `table`, of `limit` words. */
+  NESTI_PASS_LOOK_UP
+} nesti_pass_kind;
+
+/* Covers `count` positions from `first` on, and none from *count_at on. */
+typedef struct nesti_pass {
+  nesti_pass_kind kind;
+  nest_type type;
+  const void *in;
+  const int64_t *indices;
+  const void *table;
+  void *out;
+  int64_t first;
+  int64_t count;
+  const int64_t *count_at;
+  int64_t limit;
+  int64_t value;
+  int32_t stride;
+  bool flag;
+} nesti_pass;
+
+/* As the primitives. False if the data was bad, and the run has failed. */
+NESTI_DECLARE_BODIES(bool, team_pass, nesti_pass)
+NESTI_DECLARE_BODIES(bool, spread_pass, nesti_pass)
+
+enum {
+  NESTI_BUCKET_WORDS = 4
+};
+
+/* The size of a hash set: a power of two of buckets, at most half full, and a word that says
+ * whether it holds the key 0, which marks a free place. */
+NESTI_INLINE int64_t nesti_hash_set_words(int64_t count) {
+  int64_t words = NESTI_BUCKET_WORDS;
+  while (words < 2 * count) {
+    words *= 2;
+  }
+  return words + 1;
+}
+
+#endif

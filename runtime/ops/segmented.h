@@ -1,0 +1,46 @@
+/* Sorting and reducing each group of an array. An array without groups is one group. */
+#ifndef NESTRT_OPS_SEGMENTED_H
+#define NESTRT_OPS_SEGMENTED_H
+
+#include "ops/steps.h"
+
+/* Sorts `in` into `out` and `order`, each group in its own place. Then takes each group's first `k`
+ * of `values` and of `order`, to out_offsets[group] or else to its own place. Outputs may be NULL,
+ * but `order` is needed for anything to be taken. */
+typedef struct nesti_group_sort {
+  const void *in;
+  void *out;
+  int64_t *order;
+  const void *values;
+  void *out_values;
+  int64_t *out_indices;
+  const int64_t *out_offsets;
+  int64_t count;
+  int64_t k;
+  nest_type type;
+  nest_type value_type;
+  bool descending;
+} nesti_group_sort;
+
+/* The job's outputs are arrays, with a place for each group. */
+typedef struct nesti_segmented_reduce {
+  nesti_reduce_job job;
+  nest_groups groups;
+  bool is_spread;
+} nesti_segmented_reduce;
+
+typedef struct nesti_segmented_sort {
+  nesti_group_sort job;
+  nest_groups groups;
+  bool is_spread;
+} nesti_segmented_sort;
+
+NESTI_INLINE bool nesti_has_groups(nest_groups groups) {
+  return groups.offsets || groups.count != 0 || groups.count_at;
+}
+
+/* Each is a step, and returns false if it has failed the run. */
+NESTI_DECLARE_BODIES(bool, reduce_groups, nesti_segmented_reduce)
+NESTI_DECLARE_BODIES(bool, sort_groups, nesti_segmented_sort)
+
+#endif
