@@ -47,7 +47,7 @@ static inline bool take_minus(span *text) {
   return negative;
 }
 
-static bool encode_plain_integer(span text, const notation *written, word *value) {
+static inline bool encode_plain_integer(span text, const notation *written, word *value) {
   bool negative = take_minus(&text);
   size_t length = span_length(text);
   if (length == 0 || length > SAFE_DIGITS ||
@@ -90,7 +90,7 @@ static inline bool read_short_decimal(span text, char mark, double *value) {
 }
 
 /* A huge number may be an integer that a double would round. */
-static bool encode_plain_real(span text, const notation *written, word *value) {
+static inline bool encode_plain_real(span text, const notation *written, word *value) {
   char mark = (char)written->mark;
   return read_short_decimal(text, mark, &value->real) ||
          (real_parse(text.begin, text.end, mark, &value->real) && fabs(value->real) < 1e15);
@@ -134,6 +134,27 @@ word_encoder word_encoder_of(value_form form) {
       [FORM_PLAIN_REAL] = encode_plain_real,       [FORM_REAL] = encode_real,
       [FORM_PLAIN_DATE] = encode_plain_date,       [FORM_DATE] = encode_date};
   return ENCODERS[form];
+}
+
+static inline size_t encode_each(word_encoder encode, const span *texts, size_t count,
+                                 notation written, word *values) {
+  size_t done = 0;
+  while (done < count && encode(texts[done], &written, &values[done])) {
+    done++;
+  }
+  return done;
+}
+
+/* The two commonest encoders are named, so that they are inlined. */
+size_t encode_words(const span *texts, size_t count, const notation *written, word *values) {
+  switch (written->form) {
+  case FORM_PLAIN_INTEGER:
+    return encode_each(encode_plain_integer, texts, count, *written, values);
+  case FORM_PLAIN_REAL:
+    return encode_each(encode_plain_real, texts, count, *written, values);
+  default:
+    return encode_each(word_encoder_of(written->form), texts, count, *written, values);
+  }
 }
 
 nest_type type_of(value_form form) {

@@ -45,6 +45,9 @@ typedef bool (*word_encoder)(span text, const notation *written, word *value);
 /* NULL for text, and for the forms that are encoded as keys. */
 word_encoder word_encoder_of(value_form form);
 
+/* Encodes cells until one does not fit, and returns how many did. */
+size_t encode_words(const span *texts, size_t count, const notation *written, word *values);
+
 nest_type type_of(value_form form);
 
 enum {

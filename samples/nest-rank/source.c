@@ -120,30 +120,55 @@ static void set_null(conversion *job, size_t row) {
   }
 }
 
-static bool convert_words(void *context, size_t index) {
+static void find_cells(const source *from, const chunk *part, size_t first, size_t count,
+                       span *texts) {
   enum {
     BYTES_AHEAD = 2048 /* The processor's own prefetching stops at the end of each page. */
   };
-  conversion *job = context;
-  const source *from = job->from;
-  const chunk part = from->rows->chunks[index];
   const dialect format = from->rows->shape.format;
+  const chunk rows = *part;
   const size_t place = from->index;
-  const word_encoder encode = word_encoder_of(job->written.form);
-  const bool has_users_words = from->settings->missing_word_count > 0;
-  word *values = job->values + part.first_row;
-  for (size_t row = 0; row < part.row_count; row++) {
-    const char *begin = chunk_row(&part, row);
+  for (size_t i = 0; i < count; i++) {
+    const char *begin = chunk_row(&rows, first + i);
     __builtin_prefetch(begin + BYTES_AHEAD);
-    span text = cell_find(&format, begin, place).text;
-    if (!has_users_words && encode(text, &job->written, &values[row])) {
-      continue;
+    texts[i] = cell_find(&format, begin, place).text;
+  }
+}
+
+/* Cells are tried as they stand. Only one that fails is trimmed, or may be missing. */
+static bool convert_cells(conversion *job, const span *texts, size_t count, size_t first_row) {
+  word *values = job->values + first_row;
+  bool numbers_may_be_missing = job->from->settings->missing_word_count > 0;
+  for (size_t i = 0; i < count; i++) {
+    if (!numbers_may_be_missing) {
+      i += encode_words(texts + i, count - i, &job->written, values + i);
+      if (i == count) {
+        break;
+      }
     }
-    text = span_trim(text);
-    if (source_is_missing(from, text)) {
-      values[row].integer = 0;
-      set_null(job, part.first_row + row);
-    } else if (!encode(text, &job->written, &values[row])) {
+    span text = span_trim(texts[i]);
+    if (source_is_missing(job->from, text)) {
+      values[i].integer = 0;
+      set_null(job, first_row + i);
+    } else if (!encode_words(&text, 1, &job->written, values + i)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool convert_words(void *context, size_t index) {
+  enum {
+    BATCH_ROWS = 64
+  };
+  conversion *job = context;
+  const chunk *part = &job->from->rows->chunks[index];
+  for (size_t first = 0; first < part->row_count; first += BATCH_ROWS) {
+    span texts[BATCH_ROWS];
+    size_t left = part->row_count - first;
+    size_t count = left < BATCH_ROWS ? left : BATCH_ROWS;
+    find_cells(job->from, part, first, count, texts);
+    if (!convert_cells(job, texts, count, part->first_row + first)) {
       return false;
     }
   }

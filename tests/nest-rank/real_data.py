@@ -16,16 +16,36 @@ SKIPPED = 77
 # DuckDB agree on each.
 TABLES = {
     "big_tech_stock_prices.csv": (
-        "--by date --desc volume --where 'close > 10' -k 3", 9829, 3287, 371040428),
+        "--by date --desc volume --where 'close > 10' -k 3",
+        9829,
+        3287,
+        371040428,
+    ),
     "dow30_weekly_2011.csv": (
-        "--by date --desc percent_change_price --where 'volume > 20000000' -k 5", 125, 25, 140444),
+        "--by date --desc percent_change_price --where 'volume > 20000000' -k 5",
+        125,
+        25,
+        140444,
+    ),
     "nyc_weather_na.csv": (
-        "--by origin --by month --desc wind_gust --where 'temp < 60' -k 3", 90, 30, 2336947),
+        "--by origin --by month --desc wind_gust --where 'temp < 60' -k 3",
+        90,
+        30,
+        2336947,
+    ),
     "gapminder.tsv": ("--by year --desc lifeExp --where 'pop > 10000000' -k 5", 60, 12, 137142),
     "oecd_unemployment_bom.csv": (
-        "--by TIME --asc Value --where 'LOCATION != DEU' -k 3", 717, 239, 2946025),
+        "--by TIME --asc Value --where 'LOCATION != DEU' -k 3",
+        717,
+        239,
+        2946025,
+    ),
     "worldbank_gdp_title.csv": (
-        "--by 'Indicator Code' --desc 2014 --where '2000 > 0' -k 10", 10, 1, 7856),
+        "--by 'Indicator Code' --desc 2014 --where '2000 > 0' -k 10",
+        10,
+        1,
+        7856,
+    ),
 }
 
 
