@@ -1,0 +1,99 @@
+/* Sharing a machine's GPUs and processors among the processes on it. */
+#include "mpi/peers.h"
+
+#include <nestrt/mpi.h>
+
+#include <sched.h>
+
+/* The processes of `peers` that are on this machine. */
+static bool open_machine(const nesti_peers *peers, nesti_peers *machine, nest_error *error) {
+  MPI_Comm local = MPI_COMM_NULL;
+  return nesti_mpi_succeeded(MPI_Comm_split_type(peers->communicator, MPI_COMM_TYPE_SHARED,
+                                                 peers->self, MPI_INFO_NULL, &local),
+                             error) &&
+         nesti_peers_open(local, machine, error);
+}
+
+/* Launchers bind processes to sets that are equal or disjoint, so the first member tells a set. */
+static int first_processor(void) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    return 0;
+  }
+  int processor = 0;
+  while (!CPU_ISSET(processor, &allowed)) {
+    processor++;
+  }
+  return processor;
+}
+
+static bool count_sharers(const nesti_peers *machine, int *sharers, nest_error *error) {
+  MPI_Comm alike = MPI_COMM_NULL;
+  if (!nesti_mpi_succeeded(MPI_Comm_split(machine->communicator, first_processor(), 0, &alike),
+                           error)) {
+    return false;
+  }
+  MPI_Comm_size(alike, sharers);
+  MPI_Comm_free(&alike);
+  return true;
+}
+
+static bool is_on_gpu(const nest_runtime *runtime) {
+  return runtime && nest_runtime_options(runtime)->backend == NEST_BACKEND_CUDA;
+}
+
+/* The n-th process of a machine first tries its n-th GPU. The successes count the GPUs in use,
+ * without CUDA being called from here, and without a process touching another's GPU. */
+static nest_runtime *create_on(const nesti_peers *machine, nest_options options,
+                               nest_error *error) {
+  nest_options attempt = options;
+  attempt.device = options.device ? options.device : NEST_DEVICE(machine->self);
+  nest_runtime *runtime = NULL;
+  nest_runtime_create(&attempt, &runtime, NULL);
+
+  int gpus = is_on_gpu(runtime) && !options.device;
+  int sharers = 1;
+  if (!nesti_mpi_succeeded(
+          MPI_Allreduce(MPI_IN_PLACE, &gpus, 1, MPI_INT, MPI_SUM, machine->communicator), error) ||
+      !count_sharers(machine, &sharers, error) || is_on_gpu(runtime)) {
+    return runtime;
+  }
+  if (!options.device && gpus > 0) {
+    options.device = NEST_DEVICE(machine->self % gpus);
+  }
+  if (!options.threads && runtime) {
+    const int32_t threads = nest_runtime_options(runtime)->threads / sharers;
+    options.threads = threads > 1 ? threads : 1;
+  }
+  nest_runtime_destroy(runtime, NULL);
+  nest_runtime_create(&options, &runtime, error);
+  return runtime;
+}
+
+nest_status nest_mpi_runtime_create(MPI_Comm communicator, const nest_options *options,
+                                    nest_runtime **runtime, nest_error *error) {
+  nest_error outcome = {0};
+  if (runtime) {
+    *runtime = NULL;
+  }
+  if (!runtime || (options && options->size != sizeof *options)) {
+    nesti_mpi_fail(&outcome, NEST_ERROR_ARGUMENT,
+                   "the place for the runtime is NULL, or the options do not start from this "
+                   "version's NEST_OPTIONS_INIT");
+  }
+  nesti_peers peers;
+  nesti_peers machine;
+  if (!nesti_peers_open(communicator, &peers, &outcome) || !nesti_peers_agree(&peers, &outcome) ||
+      !runtime || !open_machine(&peers, &machine, &outcome)) {
+    return nesti_mpi_report(&outcome, error);
+  }
+  nest_runtime *created =
+      create_on(&machine, options ? *options : (nest_options)NEST_OPTIONS_INIT, &outcome);
+  MPI_Comm_free(&machine.communicator);
+  if (nesti_peers_agree(&peers, &outcome)) {
+    *runtime = created;
+  } else {
+    nest_runtime_destroy(created, NULL);
+  }
+  return nesti_mpi_report(&outcome, error);
+}
