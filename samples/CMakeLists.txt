@@ -19,3 +19,8 @@ function(add_sample name)
       COMMAND ${CMAKE_COMMAND} -E env NESTRT_LAUNCH=host ${on_cuda} ${program})
   endif()
 endfunction()
+
+if(TARGET nestrt::mpi)
+  add_executable(sample-cluster cluster.c)
+  target_link_libraries(sample-cluster PRIVATE nestrt::mpi)
+endif()

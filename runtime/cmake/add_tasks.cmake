@@ -40,6 +40,7 @@ endfunction()
 function(nesti_link_privately target)
   # Each module keeps its own copy of nestrt to itself.
   target_link_libraries(${target} PRIVATE nestrt::static)
+  set_target_properties(${target} PROPERTIES NESTRT_HAS_TASKS ON) # For nestrt::mpi.
   target_link_options(${target} PRIVATE
     "$<HOST_LINK:LINKER:--exclude-libs=libnestrt.a:libnestrt_device_launch.a:libnestrt_host_launch.a>")
 endfunction()

@@ -15,10 +15,6 @@ add_library(nestrt_mpi STATIC cells.c peers.c rank.c records.c runtime.c support
 add_library(nestrt::mpi ALIAS nestrt_mpi)
 set_target_properties(nestrt_mpi PROPERTIES EXPORT_NAME mpi)
 target_link_libraries(nestrt_mpi
-  PUBLIC nestrt::nestrt MPI::MPI_C
+  PUBLIC MPI::MPI_C
+  INTERFACE "$<IF:$<BOOL:$<TARGET_PROPERTY:NESTRT_HAS_TASKS>>,nestrt::static,nestrt::nestrt>"
   PRIVATE $<BUILD_INTERFACE:nestrt_private>)
-
-if(NESTRT_SAMPLES)
-  add_executable(sample-cluster "${PROJECT_SOURCE_DIR}/samples/cluster.c")
-  target_link_libraries(sample-cluster PRIVATE nestrt::mpi)
-endif()
