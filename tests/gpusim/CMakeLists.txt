@@ -59,3 +59,7 @@ endforeach()
 
 install(TARGETS nest-sim RUNTIME)
 install(TARGETS nest-sim-cudart LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/nestrt/sim")
+
+if(NESTRT_TESTS)
+  add_subdirectory(tests)
+endif()

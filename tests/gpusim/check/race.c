@@ -47,21 +47,39 @@ static bool conflicts(const Access *access, u32 lane, const Cell *cell) {
   WarpOrder *warp = access->warp;
   bool same_block = in_range(warp->block->warps, cell->warp);
   bool in_scope = same_block || (access->scope == DEVICE_SCOPE && !(cell->note & BLOCK_ONLY));
-  if (access->strong && cell->note & STRONG && in_scope) return false;
-  if (cell->note & SAME_IN_ALL || (same_block && cell->note & SAME_IN_BLOCK) || time_of(cell) == LAST_TIME) return false;
+  if (access->strong && cell->note & STRONG && in_scope) {
+    return false;
+  }
+  if (cell->note & SAME_IN_ALL || (same_block && cell->note & SAME_IN_BLOCK) ||
+      time_of(cell) == LAST_TIME) {
+    return false;
+  }
   WarpRange unused;
-  return time_of(cell) >= clock_time(warp->block->common.known, cell->warp, lane_of(cell), &warp->block->finished) &&
+  return time_of(cell) >= clock_time(warp->block->common.known, cell->warp, lane_of(cell),
+                                     &warp->block->finished) &&
          time_of(cell) >= clock_time(warp->threads[lane].known, cell->warp, lane_of(cell), &unused);
 }
 
-static Release *release_of(const Shadow *shadow, const Cell *cell) { return &shadow->releases.items[site_of(cell)]; }
+static Release *release_of(const Shadow *shadow, const Cell *cell) {
+  return &shadow->releases.items[site_of(cell)];
+}
 
-static _Noreturn void report(const Access *access, u32 lane, const Shadow *shadow, u64 offset, const Cell *cell, const char *now, const char *earlier) {
+static _Noreturn void report(const Access *access, u32 lane, const Shadow *shadow, u64 offset,
+                             const Cell *cell, const char *now, const char *earlier) {
   const WarpOrder *warp = access->warp;
-  fault_begin(lane, shadow->readers ? "race on shared memory" : "race on global memory", "%s at offset %lu of %.200s is not ordered after an earlier %s", now, offset, demangle(shadow->name), earlier);
-  if (in_range(warp->block->warps, cell->warp))
-    fprintf(stderr, "  the %s was by thread %u of the same block (is %s missing?)\n", earlier, (cell->warp - warp->block->warps.first) * LANES + lane_of(cell), cell->warp == warp->id ? "__syncwarp" : "__syncthreads");
-  else fprintf(stderr, "  the %s was by another block, grid or stream (is a fence, a barrier before it, or a stream order missing?)\n", earlier);
+  fault_begin(lane, shadow->readers ? "race on shared memory" : "race on global memory",
+              "%s at offset %lu of %.200s is not ordered after an earlier %s", now, offset,
+              demangle(shadow->name), earlier);
+  if (in_range(warp->block->warps, cell->warp)) {
+    fprintf(stderr, "  the %s was by thread %u of the same block (is %s missing?)\n", earlier,
+            (cell->warp - warp->block->warps.first) * LANES + lane_of(cell),
+            cell->warp == warp->id ? "__syncwarp" : "__syncthreads");
+  } else {
+    fprintf(stderr,
+            "  the %s was by another block, grid or stream (is a fence, a barrier before it, or a "
+            "stream order missing?)\n",
+            earlier);
+  }
   site_print(cell->note & RELEASED ? release_of(shadow, cell)->site : site_of(cell));
   finding_end();
 }
@@ -70,18 +88,31 @@ static void acquire(const Access *access, u32 lane, const Release *release) {
   WarpOrder *warp = access->warp;
   Knowledge *thread = &warp->threads[lane];
   int first = release->block == warp->block->warps.first ? BLOCK_SCOPE : DEVICE_SCOPE;
-  for (int scope = first; scope <= (int)access->scope; scope++) clock_join(access->acquire ? &thread->known : &thread->observed[scope], release->clocks[scope]);
+  for (int scope = first; scope <= (int)access->scope; scope++) {
+    clock_join(access->acquire ? &thread->known : &thread->observed[scope], release->clocks[scope]);
+  }
   warp->informed |= 1U << lane;
 }
 
-static bool is_stale(const Access *access, const Shadow *shadow, const Cell *cell) { return shadow->readers && !in_range(access->warp->block->warps, cell->warp); }
+static bool is_stale(const Access *access, const Shadow *shadow, const Cell *cell) {
+  return shadow->readers && !in_range(access->warp->block->warps, cell->warp);
+}
 
-ALWAYS_INLINE void read_cell(const Access *access, u32 lane, Shadow *shadow, Cell *cell, u64 offset) {
-  if (access->strong && cell->note & RELEASED && !is_stale(access, shadow, cell)) acquire(access, lane, release_of(shadow, cell));
+ALWAYS_INLINE void read_cell(const Access *access, u32 lane, Shadow *shadow, Cell *cell,
+                             u64 offset) {
+  if (access->strong && cell->note & RELEASED && !is_stale(access, shadow, cell)) {
+    acquire(access, lane, release_of(shadow, cell));
+  }
   const Cell *writer = writer_of(shadow, cell, offset);
-  if (plainly_ordered(access->warp, lane, shadow, writer)) return;
-  if (conflicts(access, lane, writer)) report(access, lane, shadow, offset, writer, "a read", "write");
-  if (access->strong && cell->note & STRONG) cell->note |= SAME_IN_ALL;
+  if (plainly_ordered(access->warp, lane, shadow, writer)) {
+    return;
+  }
+  if (conflicts(access, lane, writer)) {
+    report(access, lane, shadow, offset, writer, "a read", "write");
+  }
+  if (access->strong && cell->note & STRONG) {
+    cell->note |= SAME_IN_ALL;
+  }
 }
 
 void race_read(const Access *access, u32 lane, Shadow *shadow, u64 offset, u64 bytes) {
@@ -89,9 +120,15 @@ void race_read(const Access *access, u32 lane, Shadow *shadow, u64 offset, u64 b
     next = smaller((offset | (WORD - 1)) + 1, end);
     Cell *word = &shadow->words[offset / WORD];
     if (word->note & SPLIT) {
-      for (u64 at = offset; at < next; at++) read_cell(access, lane, shadow, &shadow->bytes[at], at);
-    } else read_cell(access, lane, shadow, word, offset);
-    if (shadow->readers) note_reader(access, lane, &shadow->readers[offset / WORD], byte_mask(offset, next - offset));
+      for (u64 at = offset; at < next; at++) {
+        read_cell(access, lane, shadow, &shadow->bytes[at], at);
+      }
+    } else {
+      read_cell(access, lane, shadow, word, offset);
+    }
+    if (shadow->readers) {
+      note_reader(access, lane, &shadow->readers[offset / WORD], byte_mask(offset, next - offset));
+    }
   }
 }
 
@@ -105,19 +142,26 @@ static void drop_release(Shadow *shadow, Cell *cell) {
 }
 
 static u32 new_release(Shadow *shadow) {
-  if (shadow->spare_releases.count) return shadow->spare_releases.items[--shadow->spare_releases.count];
-  if (shadow->releases.count > UINT32_MAX >> FLAG_BITS) FINDING("unsupported", "too many released words in one block: use --no-race-check");
+  if (shadow->spare_releases.count) {
+    return shadow->spare_releases.items[--shadow->spare_releases.count];
+  }
+  if (shadow->releases.count > UINT32_MAX >> FLAG_BITS) {
+    FINDING("unsupported", "too many released words in one block: use --no-race-check");
+  }
   PUSH(shadow->releases, (Release){0});
   return (u32)shadow->releases.count - 1;
 }
 
 ALWAYS_INLINE bool has_released(const Access *access, u32 lane) {
-  return access->release || access->warp->threads[lane].released[BLOCK_SCOPE] || access->warp->block->common.released[BLOCK_SCOPE];
+  return access->release || access->warp->threads[lane].released[BLOCK_SCOPE] ||
+         access->warp->block->common.released[BLOCK_SCOPE];
 }
 
 static void publish(const Access *access, u32 lane, Release *release) {
   const BlockOrder *block = access->warp->block;
-  if (release->block != block->warps.first) clock_drop(&release->clocks[BLOCK_SCOPE]);
+  if (release->block != block->warps.first) {
+    clock_drop(&release->clocks[BLOCK_SCOPE]);
+  }
   release->block = block->warps.first;
   release->site = access->site;
   for (int scope = 0; scope <= (int)access->scope; scope++) {
@@ -128,20 +172,31 @@ static void publish(const Access *access, u32 lane, Release *release) {
 }
 
 /* Checks a write against the one before, and gives the flags that it inherits. */
-ALWAYS_INLINE u32 check_write(const Access *access, u32 lane, Shadow *shadow, Cell *cell, u64 offset, bool changed) {
+ALWAYS_INLINE u32 check_write(const Access *access, u32 lane, Shadow *shadow, Cell *cell,
+                              u64 offset, bool changed) {
   if (cell->note & RELEASED) {
-    if (access->is_atomic && !is_stale(access, shadow, cell)) acquire(access, lane, release_of(shadow, cell));
-    else drop_release(shadow, cell);
+    if (access->is_atomic && !is_stale(access, shadow, cell)) {
+      acquire(access, lane, release_of(shadow, cell));
+    } else {
+      drop_release(shadow, cell);
+    }
   }
   const Cell *writer = writer_of(shadow, cell, offset);
-  u32 flags = changed || is_stale(access, shadow, cell) ? 0 : writer->note & (SAME_IN_BLOCK | SAME_IN_ALL);
-  if (plainly_ordered(access->warp, lane, shadow, writer) || !conflicts(access, lane, writer)) return flags;
-  if (changed || access->is_atomic) report(access, lane, shadow, offset, writer, access->is_atomic ? "an atomic" : "a write", "write");
+  u32 flags =
+      changed || is_stale(access, shadow, cell) ? 0 : writer->note & (SAME_IN_BLOCK | SAME_IN_ALL);
+  if (plainly_ordered(access->warp, lane, shadow, writer) || !conflicts(access, lane, writer)) {
+    return flags;
+  }
+  if (changed || access->is_atomic) {
+    report(access, lane, shadow, offset, writer, access->is_atomic ? "an atomic" : "a write",
+           "write");
+  }
   return flags | (in_range(access->warp->block->warps, writer->warp) ? SAME_IN_BLOCK : SAME_IN_ALL);
 }
 
 /* An atomic adds to the Release that the cell holds; any other write has dropped it. */
-ALWAYS_INLINE void write_cell(const Access *access, u32 lane, Shadow *shadow, Cell *cell, u64 offset, bool changed, bool publishes) {
+ALWAYS_INLINE void write_cell(const Access *access, u32 lane, Shadow *shadow, Cell *cell,
+                              u64 offset, bool changed, bool publishes) {
   u32 inherited = check_write(access, lane, shadow, cell, offset, changed);
   u32 old = cell->note;
   mark(cell, access, lane);
@@ -154,42 +209,61 @@ ALWAYS_INLINE void write_cell(const Access *access, u32 lane, Shadow *shadow, Ce
 }
 
 static void split_word(Shadow *shadow, u64 index) {
-  if (!shadow->bytes) shadow->bytes = sparse_new(shadow->word_count * WORD * sizeof(Cell));
+  if (!shadow->bytes) {
+    shadow->bytes = sparse_new(shadow->word_count * WORD * sizeof(Cell));
+  }
   Cell *word = &shadow->words[index];
   drop_release(shadow, word);
-  for (u64 i = 0; i < WORD; i++) shadow->bytes[index * WORD + i] = *word;
+  for (u64 i = 0; i < WORD; i++) {
+    shadow->bytes[index * WORD + i] = *word;
+  }
   *word = (Cell){.note = SPLIT};
 }
 
-static void write_bytes(const Access *access, u32 lane, Shadow *shadow, u64 offset, u64 end, bool changed) {
+static void write_bytes(const Access *access, u32 lane, Shadow *shadow, u64 offset, u64 end,
+                        bool changed) {
   Cell *word = &shadow->words[offset / WORD];
-  if (!(word->note & SPLIT)) split_word(shadow, offset / WORD);
+  if (!(word->note & SPLIT)) {
+    split_word(shadow, offset / WORD);
+  }
   u32 notes = 0;
   for (u64 at = offset; at < end; at++) {
-    write_cell(access, lane, shadow, &shadow->bytes[at], at, changed, access->strong && at == offset);
+    write_cell(access, lane, shadow, &shadow->bytes[at], at, changed,
+               access->strong && at == offset);
     notes |= shadow->bytes[at].note;
   }
-  if (end - offset == WORD && !(notes & ALL_FLAGS & ~(STRONG | BLOCK_ONLY))) mark(word, access, lane);
+  if (end - offset == WORD && !(notes & ALL_FLAGS & ~(STRONG | BLOCK_ONLY))) {
+    mark(word, access, lane);
+  }
 }
 
-ALWAYS_INLINE void check_readers(const Access *access, u32 lane, const Shadow *shadow, u64 offset, u64 bytes) {
+ALWAYS_INLINE void check_readers(const Access *access, u32 lane, const Shadow *shadow, u64 offset,
+                                 u64 bytes) {
   const Readers *readers = &shadow->readers[offset / WORD];
   for (int i = 0; i < 2; i++) {
     const Cell *reader = &readers->cells[i];
-    if (!plainly_ordered(access->warp, lane, shadow, reader) && readers->bytes[i] & byte_mask(offset, bytes) && conflicts(access, lane, reader))
+    if (!plainly_ordered(access->warp, lane, shadow, reader) &&
+        readers->bytes[i] & byte_mask(offset, bytes) && conflicts(access, lane, reader)) {
       report(access, lane, shadow, offset, reader, "a write", "read");
+    }
   }
 }
 
-void race_write(const Access *access, u32 lane, Shadow *shadow, u64 offset, u64 bytes, bool changed) {
+void race_write(const Access *access, u32 lane, Shadow *shadow, u64 offset, u64 bytes,
+                bool changed) {
   note_written(access, shadow, offset);
   bool publishes = access->strong;
   for (u64 end = offset + bytes, next = 0; offset < end; offset = next, publishes = false) {
     next = smaller((offset | (WORD - 1)) + 1, end);
     Cell *word = &shadow->words[offset / WORD];
-    if (shadow->readers && changed) check_readers(access, lane, shadow, offset, next - offset);
-    if (next - offset < WORD || word->note & SPLIT) write_bytes(access, lane, shadow, offset, next, changed);
-    else write_cell(access, lane, shadow, word, offset, changed, publishes);
+    if (shadow->readers && changed) {
+      check_readers(access, lane, shadow, offset, next - offset);
+    }
+    if (next - offset < WORD || word->note & SPLIT) {
+      write_bytes(access, lane, shadow, offset, next, changed);
+    } else {
+      write_cell(access, lane, shadow, word, offset, changed, publishes);
+    }
   }
 }
 
@@ -197,7 +271,9 @@ static void write_page(const Access *access, Shadow *shadow, u64 index) {
   Page *page = &shadow->pages[index];
   if (page->touched) {
     Cell *words = &shadow->words[index * PAGE_WORDS];
-    for (int i = 0; shadow->releases.count && i < PAGE_WORDS; i++) drop_release(shadow, &words[i]);
+    for (int i = 0; shadow->releases.count && i < PAGE_WORDS; i++) {
+      drop_release(shadow, &words[i]);
+    }
     memset(words, 0, PAGE_WORDS * sizeof(Cell));
   }
   note_written(access, shadow, index * PAGE);

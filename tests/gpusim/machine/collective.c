@@ -20,9 +20,13 @@ static void gather(Meeting *meeting, const Path *path) {
   const u64 *members = row_of(frame, sources[0]);
   u64 mode = (u64)path->next->form->mode;
   Lanes parties;
-  for (int lane = 0; lane < LANES; lane++) parties[lane] = mode << LANES | (u32)members[lane];
+  for (int lane = 0; lane < LANES; lane++) {
+    parties[lane] = mode << LANES | (u32)members[lane];
+  }
   copy_lanes(meeting->parties, path->lanes, parties);
-  if (mode == WARP_SYNC) return;
+  if (mode == WARP_SYNC) {
+    return;
+  }
   copy_lanes(meeting->values[0], path->lanes, row_of(frame, sources[1]));
   copy_lanes(meeting->values[1], path->lanes, row_of(frame, sources[1]));
   if (mode <= SHUFFLE_IDX) {
@@ -68,7 +72,9 @@ static u64 combine(const Form *form, const u64 *values, u32 group, u32 *flags) {
   }
   if (form->mode == REDUX) {
     u64 total = values[first];
-    FOR_EACH_LANE(lane, group & (group - 1)) { total = atomic_result((Atomic)form->inner, form->type, total, values[lane], 0); }
+    FOR_EACH_LANE(lane, group & (group - 1)) {
+      total = atomic_result((Atomic)form->inner, form->type, total, values[lane], 0);
+    }
     return (u32)total;
   }
   if (form->mode == MATCH_ALL) {
@@ -84,7 +90,9 @@ static u64 combine(const Form *form, const u64 *values, u32 group, u32 *flags) {
 static void match_any(const Form *form, const u64 *values, u32 group, u64 *results) {
   for (u32 rest = group; rest;) {
     u32 same = group & lanes_with(values, low_bits(form->type.bits), values[__builtin_ctz(rest)]);
-    FOR_EACH_LANE(lane, same) { results[lane] = same; }
+    FOR_EACH_LANE(lane, same) {
+      results[lane] = same;
+    }
     rest &= ~same;
   }
 }
@@ -99,8 +107,12 @@ static void perform(Warp *warp, Meeting *meeting, const Form *form, u32 group) {
     return;
   }
   for (int which = 0; which < 2; which++) {
-    if (form->mode == MATCH_ANY) match_any(form, meeting->values[which], group, meeting->results[which]);
-    else fill_lanes(meeting->results[which], group, combine(form, meeting->values[which], group, &meeting->flags[which]), false);
+    if (form->mode == MATCH_ANY) {
+      match_any(form, meeting->values[which], group, meeting->results[which]);
+    } else {
+      fill_lanes(meeting->results[which], group,
+                 combine(form, meeting->values[which], group, &meeting->flags[which]), false);
+    }
   }
 }
 
@@ -110,20 +122,30 @@ static void deliver(const Meeting *meeting, Path *path) {
   if (results[0]) {
     copy_lanes(frame->rows[results[0]], path->lanes, meeting->results[0]);
     clear_taint(frame, results[0], path->lanes);
-    FOR_EACH_LANE(lane, meeting->tainted ? path->lanes : 0) { set_register(frame, results[0], lane, meeting->results[0][lane], meeting->results[1][lane]); }
+    FOR_EACH_LANE(lane, meeting->tainted ? path->lanes : 0) {
+      set_register(frame, results[0], lane, meeting->results[0][lane], meeting->results[1][lane]);
+    }
   }
-  FOR_EACH_LANE(lane, results[1] ? path->lanes : 0) { set_register(frame, results[1], lane, meeting->flags[0] >> lane & 1, meeting->flags[1] >> lane & 1); }
+  FOR_EACH_LANE(lane, results[1] ? path->lanes : 0) {
+    set_register(frame, results[1], lane, meeting->flags[0] >> lane & 1,
+                 meeting->flags[1] >> lane & 1);
+  }
   path->next++;
   path->state = RUNNABLE;
 }
 
-/* Performs the operation for each complete party that has lanes in `path`, and adds it to `done`. */
+/* Performs the operation for each complete party that has lanes in `path`, and adds it to `done`.
+ */
 static u32 perform_parties(Warp *warp, Meeting *meeting, const Path *path, u32 done) {
   for (u32 rest = path->lanes & ~done; rest;) {
     u64 party = meeting->parties[__builtin_ctz(rest)];
     u32 group = warp->at_collective & lanes_with(meeting->parties, UINT64_MAX, party);
     u32 outsiders = group & ~(u32)party;
-    if (outsiders) FAULT((u32)__builtin_ctz(outsiders), "bad member mask", "the lane is not in the mask %#x of its own %s", (u32)party, path->next->form->spelling);
+    if (outsiders) {
+      FAULT((u32)__builtin_ctz(outsiders), "bad member mask",
+            "the lane is not in the mask %#x of its own %s", (u32)party,
+            path->next->form->spelling);
+    }
     if (group == ((u32)party & warp->live)) {
       perform(warp, meeting, path->next->form, group);
       done |= group;
@@ -138,14 +160,20 @@ void resolve_collectives(Warp *warp) {
   meeting.flags[0] = meeting.flags[1] = meeting.tainted = 0;
   Path *end = warp->paths + warp->path_count;
   for (const Path *path = warp->paths; path < end; path++) {
-    if (path->state == AT_COLLECTIVE) gather(&meeting, path);
+    if (path->state == AT_COLLECTIVE) {
+      gather(&meeting, path);
+    }
   }
   u32 done = 0;
   for (const Path *path = warp->paths; path < end; path++) {
-    if (path->state == AT_COLLECTIVE) done = perform_parties(warp, &meeting, path, done);
+    if (path->state == AT_COLLECTIVE) {
+      done = perform_parties(warp, &meeting, path, done);
+    }
   }
   for (Path *path = warp->paths; path < end; path++) {
-    if (path->lanes & done) deliver(&meeting, path_split(warp, path, path->lanes & done));
+    if (path->lanes & done) {
+      deliver(&meeting, path_split(warp, path, path->lanes & done));
+    }
   }
   warp->at_collective &= ~done;
 }

@@ -88,7 +88,7 @@ void execute_special(Warp *warp, Frame *frame, const Instruction *instruction, u
   u64 *result = frame->rows[instruction->results[0]];
   clear_taint(frame, instruction->results[0], lanes);
   u64 first = (u64)warp->index * LANES;
-bool counts = true;
+  bool counts = true;
   if (special == LANEID) {
     first = 0;
   } else if (special != TID_X || first + LANES > warp->block->work->grid.shape.block.x) {

@@ -94,8 +94,8 @@ ALWAYS_INLINE void compute(Frame *frame, const Instruction *instruction, u32 lan
   function(whole ? result : all, row_of(frame, sources[0]), row_of(frame, sources[1]),
            row_of(frame, sources[2]));
   if (!whole) {
- copy_lanes(result, lanes, all);
-}
+    copy_lanes(result, lanes, all);
+  }
 }
 
 static void compute_tainted(Frame *frame, const Instruction *instruction, u32 lanes) {
