@@ -15,6 +15,7 @@ target_sources(nestrt_objects PRIVATE
   reader.c
   refine.c
   sample.c
+  scatter.c
   select.c
   sort.c
   survey.c)

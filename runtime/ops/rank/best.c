@@ -1,13 +1,32 @@
 #include "ops/rank/best.h"
 
-/* Moves the codes below `limit` to the front of a range, and returns where they end. */
+enum {
+  AHEAD = 8
+};
+
+static inline int64_t move_if_lower(uint64_t *codes, int64_t front, int64_t index, uint64_t code,
+                                    uint64_t limit) {
+  codes[index] = codes[front];
+  codes[front] = code;
+  return front + (code < limit);
+}
+
+/* Moves the codes below `limit` to the front of a range, and returns where they end. It reads ahead
+ * for the reason that scatter.h gives. */
 static int64_t move_lower(uint64_t *codes, int64_t begin, int64_t end, uint64_t limit) {
   int64_t front = begin;
-  for (int64_t i = begin; i < end; i++) {
-    uint64_t code = codes[i];
-    codes[i] = codes[front];
-    codes[front] = code;
-    front += code < limit;
+  int64_t i = begin;
+  for (; i + AHEAD <= end; i += AHEAD) {
+    uint64_t ahead[AHEAD];
+    for (int j = 0; j < AHEAD; j++) {
+      ahead[j] = codes[i + j];
+    }
+    for (int j = 0; j < AHEAD; j++) {
+      front = move_if_lower(codes, front, i + j, ahead[j], limit);
+    }
+  }
+  for (; i < end; i++) {
+    front = move_if_lower(codes, front, i, codes[i], limit);
   }
   return front;
 }
@@ -22,7 +41,7 @@ void nesti_best_cut(uint64_t *best, int64_t k, int64_t slack) {
     noise = noise * 0xd1342543de82ef95 + 1;
     uint64_t pivot = codes[begin + (int64_t)((__uint128_t)noise * (uint64_t)(end - begin) >> 64)];
     int64_t lower = move_lower(codes, begin, end, pivot);
-    if (lower > k + slack || (lower == k && slack == 0)) {
+    if (lower > k + slack) {
       end = lower;
       continue;
     }

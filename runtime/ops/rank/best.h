@@ -54,7 +54,8 @@ static inline void nesti_best_add(nesti_best_rules rules, uint64_t *best, uint64
   if (!rules.sorted) {
     uint64_t count = best[1];
     best[2 + count] = code;
-    best[1] = count += code < best[0];
+    count += code < best[0];
+    best[1] = count;
     if (count == 2 * (uint64_t)rules.k) {
       nesti_best_cut(best, rules.k, rules.k / 4);
     }
@@ -72,10 +73,10 @@ static inline void nesti_best_add(nesti_best_rules rules, uint64_t *best, uint64
   best[rules.k - 1] = lowered;
 }
 
-/* Makes the bound as tight as the codes allow. */
+/* Makes the bound about as tight as the codes allow. */
 static inline void nesti_best_settle(nesti_best_rules rules, uint64_t *best) {
-  if (!rules.sorted && best[1] > (uint64_t)rules.k) {
-    nesti_best_cut(best, rules.k, 0);
+  if (!rules.sorted && best[1] > (uint64_t)(rules.k + rules.k / 8)) {
+    nesti_best_cut(best, rules.k, rules.k / 8);
   }
 }
 

@@ -1,5 +1,6 @@
 /* One worker's bounds for the groups that it has met. Pruning is optional, so a key that finds no
- * room is simply cold: it belongs to group 0, which admits every row. No key costs many probes. */
+ * room is simply cold: it belongs to the first or the last group, which admit every row. No key
+ * costs many probes. */
 #ifndef NESTRT_OPS_RANK_GROUP_TABLE_H
 #define NESTRT_OPS_RANK_GROUP_TABLE_H
 
@@ -7,6 +8,7 @@
 #include "ops/rank/plan.h"
 
 typedef struct nesti_group_table {
+  const nesti_ranker *ranker;
   const nesti_plan *plan;
   nesti_best_rules rules;
   uint64_t *best;         /* rules.words for each group. */
@@ -17,18 +19,17 @@ typedef struct nesti_group_table {
 } nesti_group_table;
 
 size_t nesti_group_table_bytes(const nesti_plan *plan, nesti_best_rules rules);
-nesti_group_table nesti_make_group_table(const nesti_plan *plan, nesti_best_rules rules,
-                                         void *memory);
+nesti_group_table nesti_make_group_table(const nesti_ranker *ranker, const nesti_plan *plan,
+                                         nesti_best_rules rules, void *memory);
 
 /* Writes the items of the rows that may be kept, and counts them. */
-int nesti_group_table_offer(nesti_group_table *table, const nesti_layout *layout, nesti_rows rows,
-                            const uint64_t *keys, const uint64_t *codes, nesti_item *kept);
+int nesti_group_table_offer(nesti_group_table *table, nesti_rows rows, const uint64_t *keys,
+                            const uint64_t *codes, nesti_item *kept);
 
 /* Tightens every bound. */
 void nesti_group_table_settle(nesti_group_table *table);
 
 /* Removes the items that the bounds have since ruled out, and counts the others. */
-int64_t nesti_group_table_sift(nesti_group_table *table, const nesti_layout *layout,
-                               nesti_item *items, int64_t count);
+int64_t nesti_group_table_sift(nesti_group_table *table, nesti_item *items, int64_t count);
 
 #endif

@@ -25,6 +25,9 @@ typedef struct nesti_item {
   uint64_t low;
 } nesti_item;
 
+/* An item in one register, to be moved. */
+typedef uint64_t nesti_item_bytes __attribute__((vector_size(sizeof(nesti_item))));
+
 typedef struct nesti_layout {
   int key_bits;
   uint64_t high_code_mask;
@@ -62,14 +65,23 @@ static inline bool nesti_item_less(nesti_item a, nesti_item b) {
   return ((__uint128_t)a.high << 64 | a.low) < ((__uint128_t)b.high << 64 | b.low);
 }
 
-/* Where some items begin to differ: in which word, and after how many of its bits. */
+/* Where some items begin to differ: in which of their two words, and after how many of its bits. */
 typedef struct nesti_digits {
-  size_t word_offset;
+  int word;
   int shared_bits;
 } nesti_digits;
 
+static inline nesti_digits nesti_digits_of(nesti_item varying) {
+  return varying.high ? (nesti_digits){0, __builtin_clzll(varying.high)}
+                      : (nesti_digits){1, __builtin_clzll(varying.low | 1)};
+}
+
+static inline const uint64_t *nesti_item_word(const nesti_item *item, nesti_digits digits) {
+  return (const uint64_t *)item + digits.word;
+}
+
 static inline uint64_t nesti_item_digits(const nesti_item *item, nesti_digits digits) {
-  return *(const uint64_t *)((const char *)item + digits.word_offset) << digits.shared_bits;
+  return *nesti_item_word(item, digits) << digits.shared_bits;
 }
 
 #endif

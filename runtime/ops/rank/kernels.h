@@ -19,27 +19,64 @@ typedef struct nesti_coding {
   uint64_t missing;
 } nesti_coding;
 
-/* `raw` is what nesti_load_raw gives. No count is over NESTI_BLOCK. */
+/* A raw number is outside if raw + addend > span or raw > cap, all as signed numbers. */
+typedef struct nesti_raw_range {
+  uint64_t addend;
+  int64_t span;
+  int64_t cap;
+} nesti_raw_range;
+
+/* The cell of a word is (word >> shift) - first, as a signed number brought into [0, last]. */
+typedef struct nesti_cells {
+  int shift;
+  uint64_t first;
+  int64_t last;
+} nesti_cells;
+
+static inline uint32_t nesti_cell_of(nesti_cells cells, uint64_t word) {
+  return (uint32_t)nesti_min(nesti_max((int64_t)((word >> cells.shift) - cells.first), 0),
+                             cells.last);
+}
+
+/* Stops the compiler from moving loads and stores across it. */
+static inline void nesti_keep_order(void) {
+  __asm__ volatile("" ::: "memory");
+}
+
+/* The address need not lie in any object. */
+static inline void nesti_prefetch(const void *base, size_t bytes_on) {
+  __builtin_prefetch((const void *)((uintptr_t)base + bytes_on));
+}
+
+/* `raw` is what nesti_load_raw gives. Masks have a bit a row, and the bits beyond `count` in their
+ * last word are cleared. No count but that of find_digits is over NESTI_BLOCK. */
 typedef struct nesti_kernels {
   /* Writes each code << shift, and returns the union of the codes' bits. */
   uint64_t (*encode)(const uint64_t *raw, int count, const nesti_coding *coding, int shift,
                      uint64_t *codes);
-  /* Clears the bits of the numbers that fail the test or are NaN. */
-  void (*test)(const uint64_t *raw, int count, nest_type type, nesti_range_test test,
-               uint64_t *mask);
+  void (*mark_outside)(const uint64_t *raw, int count, const nesti_raw_range *range,
+                       uint64_t *outside);
+  /* Compares the first half of each code with its group's bound. */
+  void (*mark_bounded)(const uint64_t *codes, const uint32_t *groups, int count,
+                       const uint32_t *bounds, uint64_t *below, uint64_t *equal);
   /* Lists first + the place of each set bit, and counts them. `list` has NESTI_LIST_SLACK. */
   int (*list_bits)(const uint64_t *mask, int64_t first, int64_t *list);
   /* Widens [*min, *max] to hold the codes. */
   void (*widen_range)(const uint64_t *codes, int count, uint64_t *min, uint64_t *max);
-  /* Makes the items of `rows`. */
   void (*make_items)(const nesti_layout *layout, const uint64_t *keys, const uint64_t *codes,
                      nesti_rows rows, nesti_item *items);
-  /* Copies up to NESTI_SMALL_SORT items in the order of the first 24 or more bits of their digits,
-   * keeping the order of those that tie. */
-  void (*sort_roughly)(const nesti_item *from, int count, nesti_digits digits, nesti_item *to);
+  void (*split_items)(const nesti_layout *layout, const nesti_item *items, int count,
+                      uint64_t *keys, uint64_t *codes);
+  /* `step` is 1 for plain words, and 2 for one word of each item. */
+  void (*find_cells)(const uint64_t *words, int step, int count, const nesti_cells *cells,
+                     uint32_t *found);
+  nesti_digits (*find_digits)(const nesti_item *items, int64_t count);
+  /* Copies 8 to NESTI_SMALL_SORT items in the order of the first 24 or more bits of their digits.
+   * Returns true only if that is sure to have sorted them. */
+  bool (*sort_roughly)(const nesti_item *from, int count, nesti_digits digits, nesti_item *to);
 } nesti_kernels;
 
-const nesti_kernels *nesti_portable_kernels(void);
+extern const nesti_kernels nesti_portable_kernels;
 
 /* The portable ones unless this processor has AVX2. */
 const nesti_kernels *nesti_fastest_kernels(void);

@@ -8,6 +8,11 @@
 #define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define AVX2_INLINE AVX2 __attribute__((always_inline)) inline
 
+enum {
+  /* Columns take turns, a block each, and that hides their streams from the processor. */
+  READ_AHEAD = NESTI_BLOCK * sizeof(uint64_t)
+};
+
 static AVX2_INLINE __m256i splat(uint64_t value) {
   return _mm256_set1_epi64x((long long)value);
 }
@@ -23,6 +28,34 @@ static AVX2_INLINE void store(void *to, __m256i value) {
 /* Vectors compare as signed numbers; this turns the unsigned order into that one, and back. */
 static AVX2_INLINE __m256i flip_sign(__m256i value) {
   return value ^ splat((uint64_t)1 << 63);
+}
+
+/* One half of each of eight words, in the order 0 1 4 5 2 3 6 7. */
+static AVX2_INLINE __m256i low_halves(__m256i first, __m256i second) {
+  return (__m256i)_mm256_shuffle_ps((__m256)first, (__m256)second, 0x88);
+}
+
+static AVX2_INLINE __m256i high_halves(__m256i first, __m256i second) {
+  return (__m256i)_mm256_shuffle_ps((__m256)first, (__m256)second, 0xdd);
+}
+
+static AVX2_INLINE __m256i unshuffle(__m256i halves) {
+  return _mm256_permute4x64_epi64(halves, 0xd8);
+}
+
+static AVX2_INLINE uint64_t sign_bits(__m256i halves) {
+  return (uint64_t)_mm256_movemask_ps((__m256)halves);
+}
+
+/* One word of each of four items, in the order 0 2 1 3. */
+static AVX2_INLINE __m256i item_words(const nesti_item *items, int word) {
+  return word ? _mm256_unpackhi_epi64(load(items), load(items + 2))
+              : _mm256_unpacklo_epi64(load(items), load(items + 2));
+}
+
+/* Puts the halves of two results of item_words in order. */
+static AVX2_INLINE __m256i unshuffle_items(__m256i halves) {
+  return _mm256_permutevar8x32_epi32(halves, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
 static AVX2_INLINE __m256i magnitude_of(__m256i raw, nest_type type) {
@@ -50,7 +83,9 @@ static AVX2_INLINE uint64_t encode_as(nest_type type, const uint64_t *raw, int c
   __m256i missing = splat(coding->missing);
   __m256i shifts = splat((uint64_t)shift);
   __m256i seen = _mm256_setzero_si256();
+#pragma GCC unroll 2
   for (int i = 0; i < count; i += 4) {
+    nesti_prefetch(raw + i, READ_AHEAD);
     __m256i values = load(raw + i);
     __m256i code = _mm256_add_epi64(centred(values, type) ^ flip, addend);
     if (nesti_type_is_float(type)) {
@@ -66,7 +101,7 @@ static AVX2 uint64_t encode(const uint64_t *raw, int count, const nesti_coding *
                             uint64_t *codes) {
   int whole = count & ~3;
   uint64_t seen =
-      nesti_portable_kernels()->encode(raw + whole, count - whole, coding, shift, codes + whole);
+      nesti_portable_kernels.encode(raw + whole, count - whole, coding, shift, codes + whole);
   switch (coding->type) {
   case NEST_FLOAT32:
     return seen | encode_as(NEST_FLOAT32, raw, whole, coding, shift, codes);
@@ -77,38 +112,60 @@ static AVX2 uint64_t encode(const uint64_t *raw, int count, const nesti_coding *
   }
 }
 
-/* NaN lies outside every range, so only a test for the outside has to look for it. */
-static AVX2_INLINE void test_as(nest_type type, bool outside, const uint64_t *raw, int words,
-                                __m256i addend, __m256i span, uint64_t *mask) {
+static AVX2_INLINE __m256i is_outside(__m256i raw, nesti_raw_range range, bool capped) {
+  __m256i moved = _mm256_add_epi64(raw, splat(range.addend));
+  __m256i outside = _mm256_cmpgt_epi64(moved, splat((uint64_t)range.span));
+  if (capped) {
+    outside |= _mm256_cmpgt_epi64(raw, splat((uint64_t)range.cap));
+  }
+  return outside;
+}
+
+static AVX2_INLINE void mark_words(const uint64_t *raw, int words, nesti_raw_range range,
+                                   bool capped, uint64_t *outside) {
   for (int word = 0; word < words; word++, raw += 64) {
-    uint64_t found = 0;
-#pragma GCC unroll 16
-    for (int i = 0; i < 64; i += 4) {
-      __m256i values = load(raw + i);
-      __m256i beyond = _mm256_cmpgt_epi64(_mm256_add_epi64(centred(values, type), addend), span);
-      if (outside && nesti_type_is_float(type)) {
-        beyond = _mm256_andnot_si256(is_nan(values, type), beyond);
-      }
-      found |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(beyond)) << i;
+    uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < 64; i += 8) {
+      nesti_prefetch(raw + i, READ_AHEAD);
+      __m256i first = is_outside(load(raw + i), range, capped);
+      __m256i second = is_outside(load(raw + i + 4), range, capped);
+      bits |= sign_bits(unshuffle(low_halves(first, second))) << i;
     }
-    mask[word] &= outside ? found : ~found;
+    outside[word] = bits;
   }
 }
 
-static AVX2 void test(const uint64_t *raw, int count, nest_type type, nesti_range_test range,
-                      uint64_t *mask) {
+static AVX2 void mark_outside(const uint64_t *raw, int count, const nesti_raw_range *range,
+                              uint64_t *outside) {
   int words = count / 64;
   int whole = 64 * words;
-  __m256i addend = flip_sign(splat(nesti_ordered_zero(type) - range.low));
-  __m256i span = flip_sign(splat(range.span));
-  if (type == NEST_FLOAT64 && !range.outside) {
-    test_as(NEST_FLOAT64, false, raw, words, addend, span, mask);
-  } else if (nesti_type_is_float(type)) {
-    test_as(type, range.outside, raw, words, addend, span, mask);
+  if (range->cap < INT64_MAX) {
+    mark_words(raw, words, *range, true, outside);
   } else {
-    test_as(NEST_INT64, range.outside, raw, words, addend, span, mask);
+    mark_words(raw, words, *range, false, outside);
   }
-  nesti_portable_kernels()->test(raw + whole, count - whole, type, range, mask + words);
+  nesti_portable_kernels.mark_outside(raw + whole, count - whole, range, outside + words);
+}
+
+static AVX2 void mark_bounded(const uint64_t *codes, const uint32_t *groups, int count,
+                              const uint32_t *bounds, uint64_t *below, uint64_t *equal) {
+  int whole = count & ~7;
+  uint64_t last_below = 0;
+  uint64_t last_equal = 0;
+  nesti_portable_kernels.mark_bounded(codes + whole, groups + whole, count - whole, bounds,
+                                      &last_below, &last_equal);
+  if (count % 64 != 0) {
+    below[count / 64] = last_below << whole % 64;
+    equal[count / 64] = last_equal << whole % 64;
+  }
+  for (int i = 0; i < whole; i += 8) {
+    __m256i bound = _mm256_i32gather_epi32((const int *)bounds, load(groups + i), 4);
+    __m256i code = unshuffle(high_halves(load(codes + i), load(codes + i + 4)));
+    __m256i not_below = _mm256_cmpeq_epi32(_mm256_max_epu32(code, bound), code);
+    ((uint8_t *)below)[i / 8] = (uint8_t)~sign_bits(not_below);
+    ((uint8_t *)equal)[i / 8] = (uint8_t)sign_bits(_mm256_cmpeq_epi32(code, bound));
+  }
 }
 
 static AVX2 int list_bits(const uint64_t *mask, int64_t first, int64_t *list) {
@@ -142,7 +199,7 @@ static AVX2 void widen_range(const uint64_t *codes, int count, uint64_t *min, ui
     beyond |= _mm256_cmpgt_epi64(_mm256_add_epi64(load(codes + i), addend), span);
   }
   int within = _mm256_testz_si256(beyond, beyond) ? whole : 0;
-  nesti_portable_kernels()->widen_range(codes + within, count - within, min, max);
+  nesti_portable_kernels.widen_range(codes + within, count - within, min, max);
 }
 
 static AVX2 void make_items(const nesti_layout *layout, const uint64_t *keys, const uint64_t *codes,
@@ -163,8 +220,67 @@ static AVX2 void make_items(const nesti_layout *layout, const uint64_t *keys, co
     store(items + i + 2, _mm256_permute2x128_si256(even, odd, 0x31));
     numbers = _mm256_add_epi64(numbers, splat(4));
   }
-  nesti_portable_kernels()->make_items(layout, keys + whole, codes + whole,
-                                       nesti_rows_between(rows, whole, rows.count), items + whole);
+  nesti_portable_kernels.make_items(layout, keys + whole, codes + whole,
+                                    nesti_rows_between(rows, whole, rows.count), items + whole);
+}
+
+static AVX2 void split_items(const nesti_layout *layout, const nesti_item *items, int count,
+                             uint64_t *keys, uint64_t *codes) {
+  __m256i left = splat((uint64_t)layout->key_bits);
+  __m256i right = splat((uint64_t)(64 - layout->key_bits));
+  __m256i low_code_mask = splat(layout->low_code_mask);
+  int whole = count & ~3;
+  for (int i = 0; i < whole; i += 4) {
+    __m256i high = unshuffle(item_words(items + i, 0));
+    __m256i low = unshuffle(item_words(items + i, 1)) & low_code_mask;
+    store(keys + i, _mm256_srlv_epi64(high, right));
+    store(codes + i, _mm256_sllv_epi64(high, left) | _mm256_srlv_epi64(low, right));
+  }
+  nesti_portable_kernels.split_items(layout, items + whole, count - whole, keys + whole,
+                                     codes + whole);
+}
+
+/* In the order that low_halves leaves. */
+static AVX2_INLINE __m256i cells_of(__m256i first, __m256i second, nesti_cells cells) {
+  __m256i shift = splat((uint64_t)cells.shift);
+  first = _mm256_sub_epi64(_mm256_srlv_epi64(first, shift), splat(cells.first));
+  second = _mm256_sub_epi64(_mm256_srlv_epi64(second, shift), splat(cells.first));
+  __m256i high = high_halves(first, second);
+  __m256i too_large = _mm256_cmpgt_epi32(high, _mm256_setzero_si256());
+  __m256i cell =
+      _mm256_min_epu32(low_halves(first, second) | too_large, _mm256_set1_epi32((int)cells.last));
+  return _mm256_andnot_si256(_mm256_srai_epi32(high, 31), cell);
+}
+
+static AVX2 void find_cells(const uint64_t *words, int step, int count, const nesti_cells *cells,
+                            uint32_t *found) {
+  const nesti_cells local = *cells;
+  int64_t done = 0;
+  for (; step == 1 && done + 8 <= count; done += 8) {
+    store(found + done, unshuffle(cells_of(load(words + done), load(words + done + 4), local)));
+  }
+  /* If these are the items' second words, a load reaches one word into the next item. */
+  for (; step == 2 && done + 8 < count; done += 8) {
+    const nesti_item *items = (const nesti_item *)(words + 2 * done);
+    store(found + done,
+          unshuffle_items(cells_of(item_words(items, 0), item_words(items + 4, 0), local)));
+  }
+  for (; done < count; done++) {
+    found[done] = nesti_cell_of(local, words[done * step]);
+  }
+}
+
+static AVX2 nesti_digits find_digits(const nesti_item *items, int64_t count) {
+  __m128i first = _mm_loadu_si128((const void *)items);
+  __m256i both_first = _mm256_broadcastsi128_si256(first);
+  __m256i varying = _mm256_setzero_si256();
+#pragma GCC unroll 2
+  for (int64_t i = 0; i + 2 <= count; i += 2) {
+    varying |= load(items + i) ^ both_first;
+  }
+  __m128i all = (_mm_loadu_si128((const void *)(items + count - 1)) ^ first) |
+                _mm256_castsi256_si128(varying) | _mm256_extracti128_si256(varying, 1);
+  return nesti_digits_of((nesti_item){(uint64_t)all[0], (uint64_t)all[1]});
 }
 
 /* Counts how many of the words are below each of those in `vectors` vectors from `begin` on. */
@@ -176,6 +292,7 @@ static AVX2_INLINE void count_smaller(const int32_t *words, int count, int begin
     own[v] = load(words + begin + 8 * v);
     smaller[v] = _mm256_setzero_si256();
   }
+#pragma GCC unroll 2
   for (int j = 0; j < count; j++) {
     __m256i other = _mm256_set1_epi32(words[j]);
     for (int64_t v = 0; v < vectors; v++) {
@@ -187,16 +304,49 @@ static AVX2_INLINE void count_smaller(const int32_t *words, int count, int begin
   }
 }
 
-static AVX2 void sort_roughly(const nesti_item *from, int count, nesti_digits digits,
+/* The last eight items may overlap the eight before, so `count` must be at least eight. */
+static AVX2_INLINE void make_words(const nesti_item *from, int count, int word, int shared_bits,
+                                   int32_t *words) {
+  int index_bits = nesti_bit_width((uint64_t)count - 1);
+  __m256i leading_mask = _mm256_set1_epi32(-(1 << index_bits));
+  __m256i shift = splat((uint64_t)shared_bits);
+  __m256i signed_indices = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7) | _mm256_set1_epi32(INT32_MIN);
+  for (int next = 0; next < count; next += 8) {
+    int i = (int)nesti_min(next, count - 8);
+    __m256i first = _mm256_sllv_epi64(item_words(from + i, word), shift);
+    __m256i second = _mm256_sllv_epi64(item_words(from + i + 4, word), shift);
+    __m256i leading = unshuffle_items(high_halves(first, second)) & leading_mask;
+    store(words + i, leading ^ _mm256_add_epi32(signed_indices, _mm256_set1_epi32(i)));
+  }
+}
+
+static AVX2_INLINE void move_to_places(const nesti_item *from, int count, const int32_t *places,
+                                       nesti_item *to) {
+  for (int next = 0; next < count; next += 8) {
+    int i = (int)nesti_min(next, count - 8);
+    uint32_t ahead[8];
+    nesti_item_bytes moved[8];
+    for (int j = 0; j < 8; j++) {
+      ahead[j] = (uint32_t)places[i + j];
+      memcpy(&moved[j], &from[i + j], sizeof *moved);
+    }
+    nesti_keep_order();
+    for (int j = 0; j < 8; j++) {
+      memcpy(&to[ahead[j]], &moved[j], sizeof *moved);
+    }
+  }
+}
+
+static AVX2 bool sort_roughly(const nesti_item *from, int count, nesti_digits digits,
                               nesti_item *to) {
   _Alignas(32) int32_t words[NESTI_SMALL_SORT + 16];
   _Alignas(32) int32_t places[NESTI_SMALL_SORT];
-  uint32_t index_mask = (uint32_t)nesti_low_bits(nesti_bit_width((uint64_t)count - 1));
   store(words + count, _mm256_setzero_si256());
   store(words + count + 8, _mm256_setzero_si256());
-  for (int i = 0; i < count; i++) {
-    uint32_t leading = (uint32_t)(nesti_item_digits(&from[i], digits) >> 32);
-    words[i] = (int32_t)(((leading & ~index_mask) | (uint32_t)i) ^ 0x80000000);
+  if (digits.word) {
+    make_words(from, count, 1, digits.shared_bits, words);
+  } else {
+    make_words(from, count, 0, digits.shared_bits, words);
   }
   int begin = 0;
   for (; begin + 24 < count; begin += 32) {
@@ -207,20 +357,24 @@ static AVX2 void sort_roughly(const nesti_item *from, int count, nesti_digits di
   } else if (begin < count) {
     count_smaller(words, count, begin, 2, places);
   }
-  for (int i = 0; i < count; i++) {
-    to[places[i]] = from[i]; // NOLINT(clang-analyzer-core.uninitialized.ArraySubscript): vectors
+  move_to_places(from, count, places, to);
+  uint64_t rises = 1;
+  for (int i = 1; i < count; i++) {
+    rises += *nesti_item_word(&to[i - 1], digits) < *nesti_item_word(&to[i], digits);
   }
+  return rises == (uint64_t)count;
 }
 
 #endif
 
 const nesti_kernels *nesti_fastest_kernels(void) {
 #ifdef __x86_64__
-  static const nesti_kernels kernels = {encode,      test,       list_bits,
-                                        widen_range, make_items, sort_roughly};
+  static const nesti_kernels kernels = {encode,      mark_outside, mark_bounded, list_bits,
+                                        widen_range, make_items,   split_items,  find_cells,
+                                        find_digits, sort_roughly};
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
     return &kernels;
   }
 #endif
-  return nesti_portable_kernels();
+  return &nesti_portable_kernels;
 }

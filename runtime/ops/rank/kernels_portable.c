@@ -13,15 +13,29 @@ static uint64_t encode(const uint64_t *raw, int count, const nesti_coding *codin
   return seen;
 }
 
-static void test(const uint64_t *raw, int count, nest_type type, nesti_range_test range,
-                 uint64_t *mask) {
+static void mark_outside(const uint64_t *raw, int count, const nesti_raw_range *range,
+                         uint64_t *outside) {
   for (int begin = 0; begin < count; begin += 64) {
-    uint64_t fails = 0;
-    for (int i = begin; i < nesti_min(begin + 64, count); i++) {
-      bool holds = nesti_range_holds(range, nesti_ordered(type, raw[i]));
-      fails |= (uint64_t)(!holds | nesti_is_nan(type, raw[i])) << (i - begin);
+    uint64_t bits = 0;
+    for (int64_t i = nesti_min(begin + 64, count) - 1; i >= begin; i--) {
+      bits = 2 * bits +
+             (((int64_t)(raw[i] + range->addend) > range->span) | ((int64_t)raw[i] > range->cap));
     }
-    mask[begin / 64] &= ~fails;
+    outside[begin / 64] = bits;
+  }
+}
+
+static void mark_bounded(const uint64_t *codes, const uint32_t *groups, int count,
+                         const uint32_t *bounds, uint64_t *below, uint64_t *equal) {
+  for (int begin = 0; begin < count; begin += 64) {
+    uint64_t below_bits = 0;
+    uint64_t equal_bits = 0;
+    for (int64_t i = nesti_min(begin + 64, count) - 1; i >= begin; i--) {
+      below_bits = 2 * below_bits + (codes[i] >> 32 < bounds[groups[i]]);
+      equal_bits = 2 * equal_bits + (codes[i] >> 32 == bounds[groups[i]]);
+    }
+    below[begin / 64] = below_bits;
+    equal[begin / 64] = equal_bits;
   }
 }
 
@@ -54,8 +68,34 @@ static void make_items(const nesti_layout *layout, const uint64_t *keys, const u
   }
 }
 
+static void split_items(const nesti_layout *layout, const nesti_item *items, int count,
+                        uint64_t *keys, uint64_t *codes) {
+  nesti_layout local = *layout;
+  for (int i = 0; i < count; i++) {
+    keys[i] = nesti_item_key(&local, items[i]);
+    codes[i] = nesti_item_code(&local, items[i]);
+  }
+}
+
+static void find_cells(const uint64_t *words, int step, int count, const nesti_cells *cells,
+                       uint32_t *found) {
+  nesti_cells local = *cells;
+  for (int64_t i = 0; i < count; i++) {
+    found[i] = nesti_cell_of(local, words[i * step]);
+  }
+}
+
+static nesti_digits find_digits(const nesti_item *items, int64_t count) {
+  nesti_item varying = {0, 0};
+  for (int64_t i = 1; i < count; i++) {
+    varying.high |= items[i].high ^ items[0].high;
+    varying.low |= items[i].low ^ items[0].low;
+  }
+  return nesti_digits_of(varying);
+}
+
 /* Each item's place is the number of smaller ones. Compilers vectorise the count. */
-static void sort_roughly(const nesti_item *from, int count, nesti_digits digits, nesti_item *to) {
+static bool sort_roughly(const nesti_item *from, int count, nesti_digits digits, nesti_item *to) {
   int32_t words[NESTI_SMALL_SORT];
   for (int i = 0; i < count; i++) {
     uint32_t leading = (uint32_t)(nesti_item_digits(&from[i], digits) >> 40);
@@ -68,10 +108,9 @@ static void sort_roughly(const nesti_item *from, int count, nesti_digits digits,
     }
     to[place] = from[i];
   }
+  return false;
 }
 
-const nesti_kernels *nesti_portable_kernels(void) {
-  static const nesti_kernels kernels = {encode,      test,       list_bits,
-                                        widen_range, make_items, sort_roughly};
-  return &kernels;
-}
+const nesti_kernels nesti_portable_kernels = {encode,      mark_outside, mark_bounded, list_bits,
+                                              widen_range, make_items,   split_items,  find_cells,
+                                              find_digits, sort_roughly};

@@ -1,6 +1,7 @@
 #include "ops/rank/partition.h"
 
 #include "ops/rank/packing.h"
+#include "ops/rank/scatter.h"
 #include "ops/rank/sort.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
   MAX_PARTITIONS = 1024, /* More would scatter to more lines than the caches hold. */
   DRAWS_PER_PARTITION = 8,
   MAX_IMBALANCE = 6,
+  SEARCHES = 6,
   STRETCHES_PER_TASK = 1 << 14
 };
 
@@ -17,9 +19,8 @@ enum {
  * search among splitters taken from the sample. */
 typedef struct classifier {
   int64_t count;
-  uint64_t first_cell;
-  int shift;
-  nesti_item *splitters; /* [count], a power of two; the first is not used. */
+  nesti_cells cells;
+  nesti_item *splitters; /* A tree in which node n has the children 2n and 2n + 1, or NULL. */
 } classifier;
 
 typedef struct partition_pass {
@@ -49,38 +50,52 @@ int64_t nesti_draws_to_partition(const nesti_ranker *ranker, int64_t rows) {
   return nesti_max(DRAWS_PER_PARTITION * partitions_for(ranker, rows), 256);
 }
 
-static inline uint32_t cell_of(classifier classes, uint64_t word) {
-  int64_t cell = (int64_t)((word >> classes.shift) - classes.first_cell);
-  return (uint32_t)nesti_min(nesti_max(cell, 0), classes.count - 1);
+/* Walks several items down the tree together, so that their loads overlap. */
+static inline void search(const classifier *classes, const nesti_item *items, int count,
+                          uint32_t *found) {
+  size_t nodes[SEARCHES] = {1, 1, 1, 1, 1, 1};
+  for (int64_t width = 1; width < classes->count; width *= 2) {
+    for (int i = 0; i < count; i++) {
+      nodes[i] = 2 * nodes[i] + 1 - nesti_item_less(items[i], classes->splitters[nodes[i]]);
+    }
+  }
+  for (int i = 0; i < count; i++) {
+    found[i] = (uint32_t)(nodes[i] - (size_t)classes->count);
+  }
 }
 
-static void classify(classifier classes, const nesti_item *items, int count, uint32_t *found) {
-  if (!classes.splitters) {
-    for (int i = 0; i < count; i++) {
-      found[i] = cell_of(classes, items[i].high);
-    }
+static void classify(const partition_pass *pass, nesti_log block, uint32_t *found) {
+  const classifier *classes = &pass->classes;
+  if (!classes->splitters) {
+    pass->ranker->kernels->find_cells(&block.items->high, 2, (int)block.count, &classes->cells,
+                                      found);
     return;
   }
-  memset(found, 0, (size_t)count * sizeof *found);
-  for (uint32_t step = (uint32_t)classes.count / 2; step > 0; step /= 2) {
-    const nesti_item *middles = classes.splitters + step;
-    for (int i = 0; i < count; i++) {
-      found[i] += step & ((uint32_t)nesti_item_less(items[i], middles[found[i]]) - 1);
-    }
+  int64_t done = 0;
+  for (; done + SEARCHES <= block.count; done += SEARCHES) {
+    search(classes, block.items + done, SEARCHES, found + done);
+  }
+  for (; done < block.count; done++) {
+    search(classes, block.items + done, 1, found + done);
   }
 }
 
-static int64_t fullest_cell(classifier classes, const nesti_sample *sample) {
-  int64_t fullest = 0;
-  int64_t size = 0;
-  uint32_t last = 0;
-  for (int64_t i = 0; i < sample->count; i++) {
-    uint32_t cell = cell_of(classes, sample->items[i].high);
-    size = cell == last ? size + 1 : 1;
-    last = cell;
-    fullest = nesti_max(fullest, size);
+/* Some cells may be overfull, as long as they hold little in all and none holds up the others. */
+static bool spreads_evenly(const nesti_ranker *ranker, nesti_cells cells, int64_t most_cells,
+                           const nesti_sample *sample) {
+  int64_t full = nesti_min(MAX_IMBALANCE * sample->count / most_cells + 16, sample->count * 2 / 3);
+  int64_t in_overfull = 0;
+  for (int64_t begin = 0, end = 1; begin < sample->count; begin = end++) {
+    uint32_t cell = nesti_cell_of(cells, sample->items[begin].high);
+    while (end < sample->count && nesti_cell_of(cells, sample->items[end].high) == cell) {
+      end++;
+    }
+    if (end - begin > nesti_max(full, sample->count / ranker->threads / 2)) {
+      return false;
+    }
+    in_overfull += end - begin > full ? end - begin : 0;
   }
-  return fullest;
+  return in_overfull <= sample->count / 3;
 }
 
 static bool choose_splitters(nesti_ranker *ranker, const nesti_sample *sample, int64_t count,
@@ -88,9 +103,11 @@ static bool choose_splitters(nesti_ranker *ranker, const nesti_sample *sample, i
   *classes = (classifier){.count = count};
   classes->splitters = nesti_ranker_allocate(ranker, count, sizeof *classes->splitters);
   bool rows_break_ties = ranker->layout.exact && ranker->query->ties == NEST_TIES_FIRST;
-  for (int64_t i = 0; classes->splitters && i < count; i++) {
-    classes->splitters[i] = sample->items[i * sample->count / count];
-    classes->splitters[i].low &= rows_break_ties ? UINT64_MAX : ~ranker->layout.row_mask;
+  for (int64_t node = 1; classes->splitters && node < count; node++) {
+    int64_t width = (int64_t)1 << (nesti_bit_width((uint64_t)node) - 1);
+    nesti_item splitter = sample->items[(2 * (node - width) + 1) * sample->count / (2 * width)];
+    splitter.low &= rows_break_ties ? UINT64_MAX : ~ranker->layout.row_mask;
+    classes->splitters[node] = splitter;
   }
   return classes->splitters != NULL;
 }
@@ -98,7 +115,7 @@ static bool choose_splitters(nesti_ranker *ranker, const nesti_sample *sample, i
 static bool choose_classifier(nesti_ranker *ranker, const nesti_sample *sample,
                               classifier *classes) {
   int64_t most = sample->count > 0 ? partitions_for(ranker, sample->selected_rows) : 1;
-  *classes = (classifier){.count = 1, .shift = 63};
+  *classes = (classifier){.count = 1, .cells.shift = 63};
   if (most == 1) {
     ranker->probe->methods |= NESTI_RANK_ONE_PARTITION;
     return true;
@@ -109,11 +126,10 @@ static bool choose_classifier(nesti_ranker *ranker, const nesti_sample *sample,
   while ((max >> shift) - (min >> shift) >= (uint64_t)most) {
     shift++;
   }
-  *classes =
-      (classifier){(int64_t)((max >> shift) - (min >> shift)) + 1, min >> shift, shift, NULL};
-  int64_t allowed = nesti_min(MAX_IMBALANCE * sample->count / most + 16, sample->count * 2 / 3);
-  if (fullest_cell(*classes, sample) <= allowed) {
+  nesti_cells cells = {shift, min >> shift, (int64_t)((max >> shift) - (min >> shift))};
+  if (spreads_evenly(ranker, cells, most, sample)) {
     ranker->probe->methods |= NESTI_RANK_RADIX_PARTITIONS;
+    *classes = (classifier){cells.last + 1, cells, NULL};
     return true;
   }
   ranker->probe->methods |= NESTI_RANK_SAMPLED_PARTITIONS;
@@ -146,10 +162,8 @@ static void count_items(const partition_pass *pass, int64_t slice, nesti_rows bl
   nesti_item storage[NESTI_BLOCK];
   uint32_t found[NESTI_BLOCK];
   nesti_log read = read_items(pass, slice, block, storage);
-  classify(pass->classes, read.items, (int)read.count, found);
-  for (int i = 0; i < read.count; i++) {
-    sizes[found[i]]++;
-  }
+  classify(pass, read, found);
+  nesti_count_cells(found, (int)read.count, sizes);
 }
 
 /* Leaves the order column unread, so rows that lack a value there will leave gaps. */
@@ -159,11 +173,11 @@ static void count_keys(const partition_pass *pass, nesti_rows block, int64_t *si
   uint64_t keys[NESTI_BLOCK];
   nesti_rows rows = nesti_filter(ranker, block, &list);
   nesti_encode(ranker, &ranker->keys, rows, keys);
-  classifier classes = pass->classes;
-  classes.shift -= 64 - ranker->layout.key_bits;
-  for (int i = 0; i < rows.count; i++) {
-    sizes[cell_of(classes, keys[i])]++;
-  }
+  nesti_cells cells = pass->classes.cells;
+  cells.shift -= 64 - ranker->layout.key_bits;
+  uint32_t found[NESTI_BLOCK];
+  ranker->kernels->find_cells(keys, 1, rows.count, &cells, found);
+  nesti_count_cells(found, rows.count, sizes);
 }
 
 /* Leaves the size of each of the slice's stretches in its `end`. */
@@ -174,8 +188,8 @@ static void count_slice(void *context, int64_t slice, int worker) {
   nesti_stretch input = slice_of(pass, slice);
   int64_t sizes[MAX_PARTITIONS];
   memset(sizes, 0, (size_t)classes->count * sizeof *sizes);
-  bool keys_decide =
-      !pass->logs && !classes->splitters && classes->shift >= 64 - pass->ranker->layout.key_bits;
+  bool keys_decide = !pass->logs && !classes->splitters &&
+                     classes->cells.shift >= 64 - pass->ranker->layout.key_bits;
   if (classes->count == 1 && (pass->logs || nesti_is_one_partition(input.end))) {
     sizes[0] = input.end;
     input.end = 0;
@@ -215,10 +229,10 @@ static void scatter_slice(void *context, int64_t slice, int worker) {
   const partition_pass *pass = context;
   const nesti_partitions *partitions = pass->partitions;
   nesti_stretch *stretches = partitions->stretches + slice * partitions->count;
-  nesti_item *ends[MAX_PARTITIONS];
+  int64_t ends[MAX_PARTITIONS];
   for (int64_t partition = 0; partition < partitions->count; partition++) {
     stretches[partition].begin += pass->starts[partition];
-    ends[partition] = partitions->items + stretches[partition].begin;
+    ends[partition] = stretches[partition].begin;
   }
   nesti_stretch input = slice_of(pass, slice);
   for (int64_t at = input.begin; at < input.end && !nesti_ranker_halted(pass->ranker);
@@ -226,15 +240,11 @@ static void scatter_slice(void *context, int64_t slice, int worker) {
     nesti_item storage[NESTI_BLOCK];
     uint32_t found[NESTI_BLOCK];
     nesti_log read = read_items(pass, slice, nesti_block(at, input.end), storage);
-    classify(pass->classes, read.items, (int)read.count, found);
-    for (int i = 0; i < read.count; i++) {
-      nesti_item *place = ends[found[i]]++;
-      __builtin_prefetch((const void *)((uintptr_t)place + 64), 1);
-      *place = read.items[i];
-    }
+    classify(pass, read, found);
+    nesti_scatter(read.items, found, (int)read.count, ends, partitions->items);
   }
   for (int64_t partition = 0; partition < partitions->count; partition++) {
-    stretches[partition].end = ends[partition] - partitions->items;
+    stretches[partition].end = ends[partition];
   }
 }
 

@@ -57,8 +57,7 @@ static void sift(lane *own) {
   if (follows_runs(own->pass->plan)) {
     sift_run(own);
   } else {
-    own->log.count = nesti_group_table_sift(&own->table, &own->pass->ranker->layout, own->log.items,
-                                            own->log.count);
+    own->log.count = nesti_group_table_sift(&own->table, own->log.items, own->log.count);
   }
 }
 
@@ -137,8 +136,8 @@ static void scan_block(lane *own, nesti_rows block) {
   if (follows_runs(own->pass->plan)) {
     offer_runs(own, rows, keys, codes);
   } else {
-    own->log.count += nesti_group_table_offer(&own->table, &ranker->layout, rows, keys, codes,
-                                              own->log.items + own->log.count);
+    own->log.count +=
+        nesti_group_table_offer(&own->table, rows, keys, codes, own->log.items + own->log.count);
   }
 }
 
@@ -168,12 +167,13 @@ static void run_lane(void *context, int64_t number, int worker) {
   prune_pass *pass = context;
   char *memory = pass->tables + (size_t)number * nesti_group_table_bytes(pass->plan, pass->rules);
   lane own = {.pass = pass,
-              .table = nesti_make_group_table(pass->plan, pass->rules, memory),
+              .table = nesti_make_group_table(pass->ranker, pass->plan, pass->rules, memory),
               .log = pass->logs[number],
               .log_capacity = pass->plan->log_items};
   while (scan_next_morsel(&own)) {
   }
-  if (!pass->abandoned && !nesti_ranker_halted(pass->ranker)) {
+  /* With hot keys most of the log is cold, and sifting would cost more than it saves. */
+  if (!pass->abandoned && pass->plan->method != NESTI_RANK_HOT_KEYS) {
     nesti_best_settle(pass->rules, own.table.best);
     nesti_group_table_settle(&own.table);
     sift(&own);

@@ -62,7 +62,7 @@ bool nesti_ranker_open(nesti_ranker *ranker, nest_run *job, const nest_query *qu
   *ranker = (nesti_ranker){
       .job = job,
       .query = query,
-      .kernels = probe->portable ? nesti_portable_kernels() : nesti_fastest_kernels(),
+      .kernels = probe->portable ? &nesti_portable_kernels : nesti_fastest_kernels(),
       .probe = probe,
       .threads = job->runtime->options.threads,
       .error = error,

@@ -94,6 +94,17 @@ static inline __attribute__((always_inline)) void load_as(nest_type type, const 
   int64_t size = nesti_type_bytes(type);
   int64_t first_row = part->first_row;
   nesti_rows rows = part->rows;
+  if (rows.list && stride == size) {
+    int i = 0;
+    for (; i + 4 <= rows.count; i += 4) {
+      nesti_prefetch(values + (rows.list[i] - first_row) * size, (size_t)size * NESTI_BLOCK);
+      for (int j = i; j < i + 4; j++) {
+        raw[j] = nesti_load_raw(type, values + (rows.list[j] - first_row) * size);
+      }
+    }
+    raw += i;
+    rows = nesti_rows_between(rows, i, rows.count);
+  }
   if (rows.list) {
     for (int i = 0; i < rows.count; i++) {
       raw[i] = nesti_load_raw(type, values + (rows.list[i] - first_row) * stride);

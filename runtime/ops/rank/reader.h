@@ -27,7 +27,8 @@ typedef struct nesti_mask {
 
 static inline nesti_mask nesti_full_mask(int count) {
   nesti_mask mask;
-  for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
+  memset(&mask, 0xff, sizeof mask);
+  for (int word = count / 64; word < NESTI_BLOCK_WORDS; word++) {
     mask.words[word] = nesti_low_bits((int)nesti_max(count - 64 * word, 0));
   }
   return mask;

@@ -12,13 +12,58 @@ static void clear_marked(nesti_mask *mask, const nesti_mask *marked) {
   }
 }
 
+/* The raw number that has an ordered form. Zero is taken to be positive. */
+static uint64_t raw_of(nest_type type, uint64_t ordered) {
+  uint64_t zero = nesti_ordered_zero(type);
+  return nesti_type_is_float(type) && ordered < zero ? (zero - ordered) - zero : ordered - zero;
+}
+
+static nesti_raw_range raw_between(uint64_t low, uint64_t high) {
+  uint64_t sign = (uint64_t)1 << 63;
+  return (nesti_raw_range){sign - low, (int64_t)((high - low) ^ sign), INT64_MAX};
+}
+
+/* As raw numbers, negative floats run backwards from -0.0, after all the positive ones. No range
+ * of floats holds NaN. */
+static nesti_raw_range raw_range(nest_type type, uint64_t low, uint64_t high) {
+  uint64_t zero = nesti_ordered_zero(type);
+  if (!nesti_type_is_float(type) || low > zero) {
+    return raw_between(raw_of(type, low), raw_of(type, high));
+  }
+  if (high < zero) {
+    return raw_between(raw_of(type, high), raw_of(type, low));
+  }
+  nesti_raw_range range = raw_between(0, (zero - low) - zero);
+  range.cap = (int64_t)raw_of(type, high);
+  return range;
+}
+
+static nesti_mask mark_outside(const nesti_ranker *ranker, nest_type type, const uint64_t *raw,
+                               int count, nesti_range_test test) {
+  nesti_raw_range range = raw_range(type, test.low, test.low + test.span);
+  nesti_mask outside = {{0}};
+  ranker->kernels->mark_outside(raw, count, &range, outside.words);
+  return outside;
+}
+
 static void test_numbers(const nesti_ranker *ranker, const nesti_reader *reader,
                          nesti_range_test test, nesti_rows rows, nesti_mask *kept) {
+  if (test.outside && test.span == UINT64_MAX) {
+    *kept = (nesti_mask){{0}};
+    return;
+  }
   uint64_t storage[NESTI_BLOCK];
   nesti_mask nulls;
   const uint64_t *raw = nesti_read_numbers(reader, rows, storage, &nulls);
-  ranker->kernels->test(raw, rows.count, reader->type, test, kept->words);
   clear_marked(kept, &nulls);
+  nesti_mask outside = mark_outside(ranker, reader->type, raw, rows.count, test);
+  if (test.outside) {
+    for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
+      kept->words[word] &= outside.words[word];
+    }
+    outside = mark_outside(ranker, reader->type, raw, rows.count, any_number(reader->type));
+  }
+  clear_marked(kept, &outside);
 }
 
 static int compare_text(nest_text_buffer a, nest_text_buffer b) {
@@ -61,6 +106,9 @@ static nesti_rows filter_marked(const nesti_ranker *ranker, nesti_rows rows, nes
       test_numbers(ranker, reader, ranker->filter_ranges[i], rows, &kept);
     }
   }
+  if (nesti_mask_is_empty(&kept)) {
+    return (nesti_rows){0};
+  }
   nesti_mask all = nesti_full_mask(rows.count);
   if (memcmp(&kept, &all, sizeof all) == 0) {
     return rows;
@@ -97,11 +145,10 @@ void nesti_read_ordered(const nesti_ranker *ranker, const nesti_reader *reader, 
                         uint64_t *ordered, nesti_mask *missing) {
   const uint64_t *raw = nesti_read_numbers(reader, rows, ordered, missing);
   if (nesti_type_is_float(reader->type)) {
-    nesti_mask present = nesti_full_mask(rows.count);
-    clear_marked(&present, missing);
-    ranker->kernels->test(raw, rows.count, reader->type, any_number(reader->type), present.words);
-    *missing = nesti_full_mask(rows.count);
-    clear_marked(missing, &present);
+    nesti_mask nans = mark_outside(ranker, reader->type, raw, rows.count, any_number(reader->type));
+    for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
+      missing->words[word] |= nans.words[word];
+    }
   }
   ranker->kernels->encode(raw, rows.count, &(nesti_coding){.type = reader->type}, 0, ordered);
   nesti_overwrite(ordered, missing, 0);

@@ -1,10 +1,12 @@
 /* A radix sort from the first bit that varies, which ends in small sorts by counting. */
 #include "ops/rank/sort.h"
 
+#include "ops/rank/scatter.h"
+
 enum {
-  INSERTION_SORT = 6,
+  INSERTION_SORT = 7,
   BATCH = 32, /* Small neighbouring buckets are sorted together, up to this many items. */
-  MAX_DIGIT_BITS = 11,
+  MAX_DIGIT_BITS = 10,
   ROUGH_BITS = 24
 };
 
@@ -19,18 +21,6 @@ static void insertion_sort(const nesti_item *from, int64_t count, nesti_item *to
   }
 }
 
-static nesti_digits find_digits(const nesti_item *items, int64_t count) {
-  nesti_item varying = {0, 0};
-  for (int64_t i = 1; i < count; i++) {
-    varying.high |= items[i].high ^ items[0].high;
-    varying.low |= items[i].low ^ items[0].low;
-  }
-  if (varying.high) {
-    return (nesti_digits){offsetof(nesti_item, high), __builtin_clzll(varying.high)};
-  }
-  return (nesti_digits){offsetof(nesti_item, low), __builtin_clzll(varying.low | 1)};
-}
-
 static uint64_t rough_digits(const nesti_item *item, nesti_digits digits) {
   return nesti_item_digits(item, digits) >> (64 - ROUGH_BITS);
 }
@@ -42,8 +32,10 @@ static void small_sort(const nesti_kernels *kernels, nesti_item *from, int64_t c
     insertion_sort(from, count, to);
     return;
   }
-  nesti_digits digits = find_digits(from, count);
-  kernels->sort_roughly(from, (int)count, digits, to);
+  nesti_digits digits = kernels->find_digits(from, count);
+  if (kernels->sort_roughly(from, (int)count, digits, to)) {
+    return;
+  }
   for (int64_t i = 1; i < count; i++) {
     if (__builtin_expect(!nesti_item_less(to[i], to[i - 1]), true)) {
       continue;
@@ -62,22 +54,28 @@ static void small_sort(const nesti_kernels *kernels, nesti_item *from, int64_t c
 }
 
 /* Copies the items in the order of their next `bits` bits, and notes where each bucket ends. */
-static void distribute(const nesti_item *from, int64_t count, int bits, nesti_item *to,
-                       uint32_t *ends) {
-  nesti_digits digits = find_digits(from, count);
-  int shift = 64 - bits;
+static void distribute(const nesti_kernels *kernels, const nesti_item *from, int64_t count,
+                       int bits, nesti_item *to, int64_t *ends) {
+  nesti_digits digits = kernels->find_digits(from, count);
+  nesti_cells cells = {.shift = (int)nesti_max(64 - digits.shared_bits - bits, 0),
+                       .last = ((int64_t)1 << bits) - 1};
+  cells.first = *nesti_item_word(from, digits) >> cells.shift & ~(uint64_t)cells.last;
+  uint32_t found[NESTI_BLOCK];
   memset(ends, 0, sizeof *ends << bits);
-  for (int64_t i = 0; i < count; i++) {
-    ends[nesti_item_digits(&from[i], digits) >> shift]++;
+  for (int64_t first = 0; first < count; first += NESTI_BLOCK) {
+    int size = nesti_block(first, count).count;
+    kernels->find_cells(nesti_item_word(from + first, digits), 2, size, &cells, found);
+    nesti_count_cells(found, size, ends);
   }
-  uint32_t total = 0;
-  for (int bucket = 0; bucket < 1 << bits; bucket++) {
-    uint32_t size = ends[bucket];
+  for (int64_t bucket = 0, total = 0; bucket <= cells.last; bucket++) {
+    int64_t size = ends[bucket];
     ends[bucket] = total;
     total += size;
   }
-  for (int64_t i = 0; i < count; i++) {
-    to[ends[nesti_item_digits(&from[i], digits) >> shift]++] = from[i];
+  for (int64_t first = 0; first < count; first += NESTI_BLOCK) {
+    int size = nesti_block(first, count).count;
+    kernels->find_cells(nesti_item_word(from + first, digits), 2, size, &cells, found);
+    nesti_scatter(from + first, found, size, ends, to);
   }
 }
 
@@ -91,9 +89,9 @@ static void radix_sort(const nesti_kernels *kernels, nesti_item *items, nesti_it
     small_sort(kernels, move ? items : other, count, move ? other : items);
     return;
   }
-  uint32_t ends[1 << MAX_DIGIT_BITS];
+  int64_t ends[1 << MAX_DIGIT_BITS];
   int bits = (int)nesti_min(nesti_bit_width((uint64_t)count) - 2, MAX_DIGIT_BITS);
-  distribute(items, count, bits, other, ends);
+  distribute(kernels, items, count, bits, other, ends);
   int64_t begin = 0;
   for (int bucket = 0; begin < count; bucket++) {
     if (ends[bucket] == count || (ends[bucket] > begin && ends[bucket + 1] - begin > BATCH)) {
@@ -104,8 +102,8 @@ static void radix_sort(const nesti_kernels *kernels, nesti_item *items, nesti_it
 }
 
 /* Moves the items whose first varying bit is clear to the front, and counts them. */
-static int64_t split(nesti_item *items, int64_t count) {
-  nesti_digits digits = find_digits(items, count);
+static int64_t split(const nesti_kernels *kernels, nesti_item *items, int64_t count) {
+  nesti_digits digits = kernels->find_digits(items, count);
   int64_t front = 0;
   for (int64_t i = 0; i < count; i++) {
     nesti_item item = items[i];
@@ -133,7 +131,7 @@ void nesti_sort(const nesti_sorter *sorter, nesti_item *items, int64_t count) {
     radix_sort(sorter->ranker->kernels, items, sorter->spare, count, false);
     return;
   }
-  int64_t front = split(items, count);
+  int64_t front = split(sorter->ranker->kernels, items, count);
   nesti_sort(sorter, items, front);
   nesti_sort(sorter, items + front, count - front);
 }
