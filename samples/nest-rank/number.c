@@ -146,6 +146,7 @@ static bool read_suffix(span text, number *result) {
 /* Takes the sign and the currency, in either order, and an accountant's brackets. */
 static void take_prefix(span *text, number *result) {
   bool has_sign = take_sign(text, result);
+  *text = span_trim(*text);
   take_currency(text, result);
   if (has_sign || take_sign(text, result)) {
     return;
@@ -169,6 +170,11 @@ bool number_parse(span text, decimal_mark mark, number *result) {
   result->currency = result->unit = (span){text.begin, text.begin};
   if (!starts_with_digit(text)) {
     take_prefix(&text, result);
+    /* A spreadsheet's accounting format shows zero as a dash beside the currency. */
+    if (span_is_empty(text) && result->negative && !span_is_empty(result->currency)) {
+      result->negative = false;
+      text = span_of("0");
+    }
     if (!starts_with_digit(text) && span_is_one_of(text, INFINITIES, COUNT_OF(INFINITIES))) {
       result->infinite = true;
       return true;

@@ -160,11 +160,17 @@ static bool accept_as_text(const source *from, span first) {
     report_note(from->team->report, "column '%s', with cells such as '%s', is ordered as text",
                 from->name.text, excerpt_of(first).text);
   }
-  if (use->role != ROLE_FILTER || serves_as_label(from) || kind_of(use->value) == KIND_TEXT) {
+  kind wanted = use->role == ROLE_FILTER ? kind_of(use->value) : KIND_TEXT;
+  if (wanted == KIND_TEXT) {
+    return true;
+  }
+  if (serves_as_label(from)) {
+    report_note(from->team->report,
+                "column '%s' is not all %ss of one kind, so it is compared with '%s' as text",
+                from->name.text, name_of(wanted), excerpt_of(use->value).text);
     return true;
   }
   census kinds = source_census(from, classify_kind, NULL);
-  kind wanted = kind_of(use->value);
   refuse_stray(from, wanted, kinds.first[wanted + 1], kinds.count[wanted + 1]);
   return false;
 }

@@ -11,7 +11,8 @@ Test(numbers, spellings) {
   expect_ascending(';', "1\u00a0234,5|1 000|1'100|9", "dbca");
   expect_ascending(',', "(5)|\u22127|6-|1|($4.50)", "bcaed");
   expect_ascending(',', "$1,200|-$5|$ 30|7|$(9)", "ebdca");
-  expect_ascending(';', "10,5 €|9 €", "ba");
+  expect_ascending(';', "10,5 €|9 €|- €", "cba");
+  expect_ascending(',', " $ 1.00 | $ -   | $ (1.00)", "cba");
   expect_ascending(',', "CHF 10|CHF 9", "ba");
   expect_ascending(',', "10%|9.5 %|0", "cba");
   expect_ascending(',', "10 kg|9kg", "ba");
@@ -73,6 +74,7 @@ Test(numbers, keys_are_in_numeric_order_and_codes_stay_distinct) {
   expect_rows(column_of(',', "01|1|NA"), "--where 'v != 01'", "b");
   expect_rows(column_of(',', "01|02"), "--where 'v = 1'", "a");
   expect_rows(column_of(',', "12|13|A7"), "--where 'v = A7'", "c");
+  expect_note(column_of(',', "12|12.0|A7"), "--where 'v = 12'", "with '12' as text");
 }
 
 Test(numbers, a_stray_cell_is_reported_with_its_line) {
