@@ -9,6 +9,8 @@
 /* The body of an API function: evaluates `work` under the lock, unless the call must fail. */
 #define API(work) api_leave(api_enter() ? (work) : api_refusal())
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): ours are uniform */
+
 /* Defines a function that takes a `stream`, and its twin for per-thread default streams. */
 #define STREAM_API(name, parameters, work)                                                         \
   cudaError_t name parameters {                                                                    \
@@ -31,6 +33,8 @@
     cudaStream_t stream = cudaStreamPerThread;                                                     \
     return API(work);                                                                              \
   }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* Stores a result through the caller's pointer. */
 #define GIVE(pointer, ...)                                                                         \

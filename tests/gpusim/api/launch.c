@@ -70,7 +70,7 @@ static cudaError_t launch(const void *function, Shape shape, void **arguments,
     return cudaErrorLaunchOutOfResources;
   }
   Work *work = grid_new(kernel, &shape);
-  for (size_t i = 0; i < kernel->parameters.count; i++) {
+  for (size_t i = 0; arguments && i < kernel->parameters.count; i++) {
     Slot slot = kernel->parameters.items[i];
     Memory source = plain_memory(arguments[i], slot.size);
     memory_copy(&work->grid.parameters, slot.offset, &source, 0, slot.size);

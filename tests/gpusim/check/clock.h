@@ -21,8 +21,8 @@ void clock_join(Clock **clock, Clock *other);
 void clock_raise(Clock **clock, u32 warp, const u32 times[LANES]);
 void clock_finish(Clock **clock, WarpRange warps); /* learns all that they did */
 
-/* If the warp is known as finished, `finished` receives a range of such warps around it. */
-u32 clock_time(const Clock *clock, u32 warp, u32 lane, WarpRange *finished);
+/* If the warp is known as finished, `range` receives a run of such warps around it. */
+u32 clock_time(const Clock *clock, u32 warp, u32 lane, WarpRange *range);
 u32 clock_floor(const Clock *clock); /* the first warp that is not known as finished */
 
 #endif

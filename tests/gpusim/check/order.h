@@ -7,10 +7,12 @@
 
 #include "check/clock.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `lane` is a name that is being declared */
 #define FOR_EACH_LANE(lane, lanes)                                                                 \
   for (u32 lane##_rest = (lanes), lane = 0;                                                        \
        lane##_rest && (lane = (u32)__builtin_ctz(lane##_rest), true);                              \
-       lane##_rest &= lane##_rest - 1) /* NOLINT(bugprone-macro-parentheses): a name */
+       lane##_rest &= lane##_rest - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 enum {
   TIME_BITS = 27,

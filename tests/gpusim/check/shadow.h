@@ -140,6 +140,18 @@ ALWAYS_INLINE void shadow_read(const Access *access, u32 lane, Shadow *shadow, u
   }
 }
 
+/* What is plainly ordered for a lane that does not exist is so for them all. */
+ALWAYS_INLINE void shadow_read_for_all(const Access *access, u32 lanes, Shadow *shadow, u64 offset,
+                                       u64 bytes) {
+  bool plain = true;
+  for (u64 at = offset; at < offset + bytes; at += WORD) {
+    plain &= word_is_plain(access, LANES, shadow, at, SPLIT | RELEASED);
+  }
+  FOR_EACH_LANE(lane, plain ? 1U << (LANES - 1 - __builtin_clz(lanes)) : lanes) {
+    race_read(access, lane, shadow, offset, bytes);
+  }
+}
+
 ALWAYS_INLINE bool readers_are_plain(const Access *access, u32 lane, const Shadow *shadow,
                                      u64 offset) {
   const Cell *cells = shadow->readers[offset / WORD].cells;

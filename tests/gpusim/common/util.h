@@ -52,7 +52,7 @@ void sparse_free(void *memory, size_t bytes);
     T *items;                                                                                      \
     size_t count;                                                                                  \
     size_t capacity;                                                                               \
-  } /* NOLINT(bugprone-macro-parentheses): a type */
+  }
 __attribute__((returns_nonnull)) void *vector_reserve(void *items, size_t count, size_t *capacity,
                                                       size_t item_bytes);
 #define PUSH(vector, ...)                                                                          \

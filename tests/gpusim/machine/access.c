@@ -25,6 +25,8 @@ typedef struct Cursor {
   Region region;
   u64 limit;      /* of the offsets at which the region serves the next lane too */
   Shadow *shadow; /* NULL if the region needs no check */
+  /* In local memory the region is lane 0's, and these lead from it to each other lane's. */
+  u64 address_stride, memory_stride;
   bool counts;
   Access access;
   u32 sector_count;
@@ -46,7 +48,7 @@ ALWAYS_INLINE void cursor_begin(Cursor *cursor, Warp *warp, Frame *frame,
   cursor->bytes = (u32)form->elements * form->type.bits / 8;
   cursor->writes = instruction->op != OP_LOAD;
   cursor->region.start = cursor->limit = cursor->sector_count = 0;
-  cursor->region.is_local = false;
+  cursor->address_stride = 0;
   cursor->access = (Access){&warp->order,
                             instruction->site,
                             form->strong,
@@ -73,7 +75,12 @@ static void cursor_move(Cursor *cursor, u32 lane, u64 address) {
   Region *region = &cursor->region;
   *region = region_at(cursor->warp, cursor->frame, lane, cursor->instruction->space, address,
                       cursor->bytes, cursor->writes);
-  cursor->limit = region->is_local ? 0 : region->memory.size - cursor->bytes + 1;
+  cursor->limit = region->memory.size - cursor->bytes + 1;
+  cursor->memory_stride = region->is_local ? 2 * region->memory.size : 0;
+  cursor->address_stride = region->is_local && address >> WINDOW_SHIFT ? 1ULL << OWNER_SHIFT : 0;
+  region->start -= lane * cursor->address_stride;
+  region->memory.data -= lane * cursor->memory_stride;
+  region->memory.other -= lane * cursor->memory_stride;
   Shadow *shadow = region->memory.shadow;
   cursor->shadow =
       shadow && (cursor->writes || shadow_needs_reads(shadow, &cursor->warp->block->order)) ? shadow
@@ -87,7 +94,7 @@ static void cursor_move(Cursor *cursor, u32 lane, u64 address) {
 /* Gives the lane's offset in the cursor's region. */
 ALWAYS_INLINE u64 cursor_seek(Cursor *cursor, u32 lane) {
   u64 address = (cursor->bases[lane] + cursor->displacement) & cursor->address_mask;
-  if (address - cursor->region.start >= cursor->limit) {
+  if (address - lane * cursor->address_stride - cursor->region.start >= cursor->limit) {
     cursor_move(cursor, lane, address);
   }
   if (address & (cursor->bytes - 1)) {
@@ -96,7 +103,7 @@ ALWAYS_INLINE u64 cursor_seek(Cursor *cursor, u32 lane) {
   if (cursor->counts) {
     cursor->sectors[cursor->sector_count++] = address / SECTOR;
   }
-  return address - cursor->region.start;
+  return address - cursor->region.start + lane * (cursor->memory_stride - cursor->address_stride);
 }
 
 static u32 count_distinct(const u64 *sectors, u32 count) {
@@ -147,16 +154,14 @@ ALWAYS_INLINE void load_element(Frame *frame, Row row, u32 lane, const Memory *m
   }
 }
 
-void execute_load_param(Warp *warp, Frame *frame, const Instruction *instruction, u32 lanes) {
-  const Memory *memory = &warp->block->work->grid.parameters;
+ALWAYS_INLINE void load_for_all(Frame *frame, const Instruction *instruction, u32 lanes,
+                                const Memory *memory, u64 offset, u32 bytes) {
   Type type = instruction->form->type;
-  u32 bytes = type.bits / 8;
-  for (int i = 0; i < instruction->form->elements; i++) {
-    u64 offset = (u32)instruction->offset + (u64)i * bytes;
+  for (int i = 0; i < instruction->form->elements; i++, offset += bytes) {
     u64 value = extend(value_at(memory, offset, bytes), type);
-    u64 other = extend(read_bits(memory->other + offset, bytes), type);
+    u64 other = memory->key ? extend(read_bits(memory->other + offset, bytes), type) : value;
     Row row = instruction->results[i];
-    fill_lanes(frame->rows[row], lanes, value, 0);
+    fill_lanes(frame->rows[row], lanes, value, false);
     clear_taint(frame, row, lanes);
     FOR_EACH_LANE(lane, value != other ? lanes : 0) {
       add_taint(frame, row, lane, other);
@@ -164,21 +169,50 @@ void execute_load_param(Warp *warp, Frame *frame, const Instruction *instruction
   }
 }
 
+void execute_load_param(Warp *warp, Frame *frame, const Instruction *instruction, u32 lanes) {
+  load_for_all(frame, instruction, lanes, &warp->block->work->grid.parameters,
+               (u32)instruction->offset, instruction->form->type.bits / 8);
+}
+
+/* Lanes often all read the same place. Says whether they did, and one read has served them. */
+ALWAYS_INLINE bool load_once(Cursor *cursor, u32 lanes, u32 bytes) {
+  u32 first = (u32)__builtin_ctz(lanes), last = LANES - 1 - (u32)__builtin_clz(lanes);
+  const u64 *bases = cursor->bases;
+  if (first == last || bases[first] != bases[last] || cursor->instruction->space >= LOCAL_SPACE ||
+      lanes & ~lanes_with(bases, UINT64_MAX, bases[last])) {
+    return false;
+  }
+  u64 offset = cursor_seek(cursor, last);
+  if (cursor->region.is_local) {
+    return false;
+  }
+  if (cursor->shadow) {
+    shadow_read_for_all(&cursor->access, lanes, cursor->shadow, offset, cursor->bytes);
+  }
+  load_for_all(cursor->frame, cursor->instruction, lanes, &cursor->region.memory, offset, bytes);
+  return true;
+}
+
 ALWAYS_INLINE void load_lanes(Cursor *cursor, u32 lanes, u32 bytes) {
-  const Instruction *instruction = cursor->instruction;
-  int elements = instruction->form->elements;
-  bool is_signed = instruction->form->type.kind == SIGNED;
+  if (load_once(cursor, lanes, bytes)) {
+    return;
+  }
+  const Row *results = cursor->instruction->results;
+  int elements = cursor->instruction->form->elements;
+  bool is_signed = cursor->instruction->form->type.kind == SIGNED;
+  Frame *frame = cursor->frame;
   for (int i = 0; i < elements; i++) {
-    clear_taint(cursor->frame, instruction->results[i], lanes);
+    clear_taint(frame, results[i], lanes);
   }
   FOR_EACH_LANE(lane, lanes) {
     u64 offset = cursor_seek(cursor, lane);
     if (cursor->shadow) {
       shadow_read(&cursor->access, lane, cursor->shadow, offset, cursor->bytes);
     }
-    for (int i = 0; i < elements; i++) {
-      load_element(cursor->frame, instruction->results[i], lane, &cursor->region.memory,
-                   offset + (u64)i * bytes, bytes, is_signed);
+    load_element(frame, results[0], lane, &cursor->region.memory, offset, bytes, is_signed);
+    for (int i = 1; i < elements; i++) {
+      load_element(frame, results[i], lane, &cursor->region.memory, offset + (u64)i * bytes, bytes,
+                   is_signed);
     }
   }
 }

@@ -12,10 +12,10 @@ enum {
 };
 
 typedef struct Device {
-  cudaError_t error; /* sticky */
   size_t limits[LIMIT_COUNT];
   u64 allocated, heap_used;
   u64 pending_launches;
+  cudaError_t error; /* sticky */
   u32 peers;
   u32 flags;
   bool heap_is_fixed;

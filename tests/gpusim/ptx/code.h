@@ -340,7 +340,7 @@ SharedVariable *shared_variable(u32 number); /* NULL if there is none */
 typedef VECTOR(char *) PtxTexts;
 /* Gives the architecture of a registered fatbin's PTX, or 0 if it has none. Appends each unit's PTX
  * to `texts`, unless that is NULL. */
-int fatbin_read(const void *wrapper, PtxTexts *texts);
+int fatbin_read(const void *registered, PtxTexts *texts);
 
 Image *image_load(const void *wrapper, int device);
 void image_unload(Image *image);
@@ -352,8 +352,8 @@ Function *function_at(u64 address); /* NULL if there is none */
 void function_decode(Function *function); /* does nothing the second time */
 void kernel_measure(Function *kernel);    /* decodes it, and adds up its shared memory */
 
-/* Ranks the branches, and packs `registers` virtual registers into few rows. */
-void flow_analyse(Function *function, u32 registers);
+/* Ranks the branches, and packs the virtual registers into few rows. */
+void flow_analyse(Function *function, u32 register_count);
 
 const Builtin *builtin_find(Text name);
 
