@@ -1,3 +1,4 @@
 # The benchmarks' native helpers. A family names the targets that it needs, and only those are built.
 add_subdirectory(families/rank)
 add_subdirectory(families/tasks)
+add_subdirectory(families/gpu)

@@ -20,4 +20,4 @@ target_sources(nestrt_objects PRIVATE
   sort.c
   survey.c)
 
-target_sources(nestrt_objects PRIVATE device_rank.c)
+target_sources(nestrt_objects PRIVATE device_rank.c device_stage.c)

@@ -28,6 +28,11 @@ NESTI_EXTERN void nesti_set_column_error(nest_error *error, nest_status status,
                                          const nest_query *query, size_t number, const char *format,
                                          ...) __attribute__((format(printf, 5, 6)));
 
+/* The same for a row of `chunk` whose offset, view or index is bad. The chunk begins at `first_row`
+ * of its column, or is a dictionary if that is negative. */
+NESTI_EXTERN void nesti_set_row_error(nest_error *error, const nest_query *query, size_t column,
+                                      const nest_column *chunk, int64_t first_row, int64_t row);
+
 /* The type of what a column's rows stand for. */
 static inline nest_type nesti_value_type(const nest_column *column) {
   return column->dictionary ? column->dictionary->type : column->type;

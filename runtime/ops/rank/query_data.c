@@ -115,13 +115,8 @@ static void check_piece(void *context, int64_t piece, int worker) {
   }
 }
 
-static void report(const data_check *check, const nest_query *query, nest_error *error) {
-  const checked_array *array = array_of_piece(check, check->first_bad_piece);
-  const nest_column *chunk = array->chunk;
-  int64_t row = (check->first_bad_piece - array->first_piece) * PIECE_ROWS;
-  while (row + 1 < chunk->length && rows_are_sound(chunk, row, row + 1)) {
-    row++;
-  }
+void nesti_set_row_error(nest_error *error, const nest_query *query, size_t column,
+                         const nest_column *chunk, int64_t first_row, int64_t row) {
   const char *cause = "its text offsets are negative or out of order";
   if (chunk->dictionary) {
     cause = "its dictionary index is out of range";
@@ -130,9 +125,19 @@ static void report(const data_check *check, const nest_query *query, nest_error 
   } else if (!chunk->bytes) {
     cause = "it has text, but bytes is NULL";
   }
-  nesti_set_column_error(error, NEST_ERROR_ARGUMENT, query, array->column,
-                         "at row %" PRId64 "%s, %s", row + nesti_max(array->first_row, 0),
-                         array->first_row < 0 ? " of the dictionary" : "", cause);
+  nesti_set_column_error(error, NEST_ERROR_ARGUMENT, query, column, "at row %" PRId64 "%s, %s",
+                         row + nesti_max(first_row, 0), first_row < 0 ? " of the dictionary" : "",
+                         cause);
+}
+
+static void report(const data_check *check, const nest_query *query, nest_error *error) {
+  const checked_array *array = array_of_piece(check, check->first_bad_piece);
+  const nest_column *chunk = array->chunk;
+  int64_t row = (check->first_bad_piece - array->first_piece) * PIECE_ROWS;
+  while (row + 1 < chunk->length && rows_are_sound(chunk, row, row + 1)) {
+    row++;
+  }
+  nesti_set_row_error(error, query, array->column, chunk, array->first_row, row);
 }
 
 nest_status nesti_query_check_data(nest_run *job, const nest_query *query, nest_error *error) {

@@ -1,0 +1,307 @@
+/* The root task, and the choice of candidates: rows that pass the filters and the thresholds.
+ *
+ * For a small k, a sample of the rows is dealt into 2k slots per group, and each slot notes its
+ * best value. The k-th best slot is the group's threshold: k rows are at least that good, so any
+ * row that is worse cannot be kept. Under dense ties a value always goes to the same slot, which
+ * makes those k different values. */
+#include "dense_keys.cuh"
+#include "tasks.cuh"
+
+using namespace nesti_ranking;
+
+struct nesti_rank_pruning {
+  uint32_t groups; /* The ids of the plan's window. Zero if nothing is pruned. */
+  uint32_t sample_spacing;
+  nesti_value_range prefixes; /* Grades divide up this range. */
+  uint32_t *thresholds;
+  uint32_t *slots;
+};
+
+struct nesti_rank_select_args {
+  nesti_rank_plan *plan;
+  nesti_rank_pruning pruning;
+  uint32_t tiles; /* For each instance. */
+  bool finds_key_ranges;
+};
+
+namespace {
+
+constexpr uint32_t PROBE_STEPS = 8;
+constexpr uint32_t PROBE_ROWS = NEST_BLOCK * PROBE_STEPS;
+constexpr uint32_t SAMPLE_RUN = 8; /* Neighbouring rows, so that a sample reads whole sectors. */
+constexpr uint32_t SLOTS_PER_RANK = 2;
+constexpr uint32_t MOST_PRUNED_K = 512;
+constexpr uint32_t LEAST_ROWS_PER_RANK = 16;
+constexpr uint32_t MOST_CACHED_GROUPS = NEST_MAX_TEAM_BYTES / sizeof(uint16_t);
+
+/* A prefix in 32 bits. A lower grade means a better row. */
+__device__ __forceinline__ uint32_t grade(uint64_t prefix, nesti_value_range range) {
+  if (prefix <= range.low) {
+    return 0;
+  }
+  if (prefix > range.high) {
+    return UINT32_MAX;
+  }
+  return (prefix - range.low) << __clzll(static_cast<long long>(range.high - range.low)) >> 32;
+}
+
+template <typename RowOf>
+__device__ __forceinline__ uint32_t apply_filters(const nesti_rank_plan &plan, uint32_t mask,
+                                                  RowOf row_of) {
+  for (uint32_t i = 0; i < plan.filter_count; i++) {
+    const nesti_device_filter *filter = &plan.filters[i];
+    const nesti_device_column column = filter->column;
+    const nesti_range_test range = filter->range;
+    mask = steps_where(mask, [&](uint32_t step) {
+      if (nesti_type_is_text(column.type)) {
+        return text_passes(filter, row_of(step));
+      }
+      const cell number = read_cell(column, row_of(step));
+      return !number.missing && nesti_range_holds(range, number.value);
+    });
+  }
+  return mask;
+}
+
+/* Widens a range, which other warps widen too, to hold this warp's cells. */
+template <typename CellOf>
+__device__ __forceinline__ void widen(nesti_value_range *range, uint32_t mask, CellOf cell_of) {
+  unsigned long long low = UINT64_MAX;
+  unsigned long long high = 0;
+  for_each_step(mask, [&](uint32_t step) {
+    const cell found = cell_of(step);
+    if (!found.missing) {
+      low = min(low, static_cast<unsigned long long>(found.value));
+      high = max(high, static_cast<unsigned long long>(found.value));
+    }
+  });
+  for (uint32_t distance = LANES / 2; distance > 0; distance /= 2) {
+    low = min(low, __shfl_xor_sync(NESTI_ALL_LANES, low, distance));
+    high = max(high, __shfl_xor_sync(NESTI_ALL_LANES, high, distance));
+  }
+  if (lane() == 0 && low <= high) {
+    atomicMin(&range->low, low);
+    atomicMax(&range->high, high);
+  }
+}
+
+template <typename RowOf>
+__device__ __forceinline__ void widen_key_ranges(nesti_rank_plan *plan, uint32_t mask,
+                                                 RowOf row_of) {
+  for (uint32_t i = 0; i < plan->keys.count; i++) {
+    const nesti_device_column column = plan->keys.columns[i];
+    widen(&plan->key_ranges[i], mask,
+          [&](uint32_t step) { return read_cell(column, row_of(step)); });
+  }
+}
+
+struct probe_findings {
+  nesti_value_range prefixes;
+  uint32_t passing; /* Of PROBE_ROWS. */
+};
+
+/* A block looks at rows from all over the table, and starts the plan's key ranges from them. */
+__device__ __forceinline__ probe_findings probe(nesti_rank_plan *plan) {
+  __shared__ probe_findings found;
+  if (threadIdx.x == 0) {
+    found = {{UINT64_MAX, 0}, 0};
+  }
+  __syncthreads();
+  const uint32_t rows = plan->rows;
+  const auto row_of = [&](uint32_t step) {
+    return hash_below(scramble(step * NEST_BLOCK + threadIdx.x), rows);
+  };
+  const uint32_t mask = apply_filters(*plan, (1U << PROBE_STEPS) - 1, row_of);
+  atomicAdd(&found.passing, __popc(mask));
+  widen_key_ranges(plan, mask, row_of);
+  widen(&found.prefixes, mask,
+        [&](uint32_t step) { return read_prefix(plan->order, row_of(step)); });
+  __syncthreads();
+  return found;
+}
+
+/* A probe falls a little short of the ends of a range. */
+__device__ nesti_value_range with_margin(nesti_value_range range) {
+  const unsigned long long margin = values_in(range) / 256;
+  return {range.low - min(margin, range.low), range.high + min(margin, ~range.high)};
+}
+
+__device__ nesti_rank_pruning plan_pruning(const nesti_rank_plan &plan, probe_findings found) {
+  const uint32_t groups = count_dense_ids(plan.window, plan.keys.count);
+  const uint64_t passing = uint64_t{plan.rows} * found.passing / PROBE_ROWS;
+  const uint64_t rows_per_rank = groups == 0 ? 0 : passing / groups / plan.k;
+  if (plan.k > MOST_PRUNED_K || rows_per_rank < LEAST_ROWS_PER_RANK) {
+    return {};
+  }
+  /* A wider spacing saves on the sample, and lets more rows through. This balances the two. */
+  const uint32_t spacing = __float2uint_rn(sqrtf(static_cast<float>(rows_per_rank) / 2));
+  uint32_t *thresholds = reinterpret_cast<uint32_t *>(plan.arrays.wide);
+  return {groups, spacing, found.prefixes, thresholds, thresholds + groups};
+}
+
+__device__ uint32_t count_samples(const nesti_rank_plan &plan, const nesti_rank_pruning &pruning) {
+  return plan.rows / (SAMPLE_RUN * pruning.sample_spacing) * SAMPLE_RUN;
+}
+
+/* The thresholds as a block reads them: if they fit, their upper halves in its team memory. */
+class threshold_table {
+public:
+  __device__ __forceinline__ threshold_table(nest_task *t, const nesti_rank_pruning &pruning)
+      : thresholds_(pruning.thresholds), cache_(nest_team_memory(t, uint16_t)),
+        is_cached_(pruning.groups <= MOST_CACHED_GROUPS) {
+    NEST_FOR (t, id, is_cached_ ? pruning.groups : 0) {
+      cache_[id] = thresholds_[id] >> 16;
+    }
+  }
+
+  __device__ __forceinline__ bool admits(uint32_t id, uint32_t grade) const {
+    return is_cached_ ? grade >> 16 <= cache_[id] : grade <= thresholds_[id];
+  }
+
+private:
+  const uint32_t *thresholds_;
+  uint16_t *cache_;
+  bool is_cached_;
+};
+
+} // namespace
+
+NEST_CUDA_TASK(nesti_rank_sample, nesti_rank_select_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
+  const nesti_rank_plan &plan = *args->plan;
+  const nesti_rank_pruning pruning = args->pruning;
+  const dense_keys keys(plan.keys, plan.window);
+  nest_barrier(t);
+
+  /* One run of rows out of every `sample_spacing`. */
+  const warp_items samples = items_of_tile(nest_index(t));
+  const auto row_of = [&](uint32_t step) {
+    const uint32_t run = samples(step) / SAMPLE_RUN;
+    const uint32_t choice = hash_below(scramble(run), pruning.sample_spacing);
+    return (run * pruning.sample_spacing + choice) * SAMPLE_RUN + samples(step) % SAMPLE_RUN;
+  };
+  const uint32_t mask = apply_filters(plan, samples.below(count_samples(plan, pruning)), row_of);
+
+  const nesti_device_order order = plan.order;
+  const uint32_t slots = plan.k * SLOTS_PER_RANK;
+  const bool deals_by_value = plan.ties == NEST_TIES_DENSE;
+  for_each_step(mask, [&](uint32_t step) {
+    const uint32_t row = row_of(step);
+    const cell prefix = read_prefix(order, row);
+    const uint32_t id = keys.id_of(row);
+    if (!prefix.missing && id != NONE) {
+      const uint32_t value = grade(prefix.value, pruning.prefixes);
+      const uint32_t slot = hash_below(scramble(deals_by_value ? value : ~row), slots);
+      atomicMin(&pruning.slots[id * slots + slot], value);
+    }
+  });
+}
+
+/* A thread for each slot finds its place among those of its group. */
+NEST_CUDA_TASK(nesti_rank_set_thresholds, nesti_rank_select_args, NEST_BLOCK,
+               .spawns = NEST_NO_SPAWNS) {
+  const uint32_t k = args->plan->k;
+  const uint32_t slots = k * SLOTS_PER_RANK;
+  const uint32_t position = nest_index(t) * NEST_BLOCK + threadIdx.x;
+  const uint32_t id = position / slots;
+  if (id >= args->pruning.groups) {
+    return;
+  }
+  const uint32_t *values = args->pruning.slots + id * slots;
+  const uint32_t own = position % slots;
+  const uint32_t value = values[own];
+  uint32_t place = 1;
+  for (uint32_t other = 0; other < slots; other++) {
+    place += values[other] < value || (values[other] == value && other < own);
+  }
+  if (place == k) {
+    args->pruning.thresholds[id] = value;
+  }
+}
+
+NEST_CUDA_TASK(nesti_rank_select, nesti_rank_select_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
+  nesti_rank_plan *plan = args->plan;
+  const nesti_device_order order = plan->order;
+  const bool drops_missing = plan->drops_missing;
+  const bool prunes = args->pruning.groups != 0;
+  const dense_keys keys(prunes ? plan->keys : nesti_device_order{}, plan->window);
+  const threshold_table thresholds(t, args->pruning);
+
+  for (uint32_t tile = 0; tile < args->tiles; tile++) {
+    const warp_items rows = items_of_tile(nest_index(t) * args->tiles + tile);
+    uint32_t mask = rows.below(plan->rows);
+    uint32_t in_window = 0;
+    if (prunes) {
+      mask = steps_where(mask, [&](uint32_t step) {
+        const cell prefix = read_prefix(order, rows(step));
+        const uint32_t id = keys.id_of(rows(step));
+        in_window |= static_cast<uint32_t>(id != NONE) << step;
+        return !(prefix.missing && drops_missing) &&
+               (id == NONE || thresholds.admits(id, grade(prefix.value, args->pruning.prefixes)));
+      });
+    }
+    mask = apply_filters(*plan, mask, rows);
+    if (drops_missing && !prunes) {
+      mask = steps_where(
+          mask, [&](uint32_t step) { return !read_cell(order.first, rows(step)).missing; });
+    }
+    if (args->finds_key_ranges && __any_sync(NESTI_ALL_LANES, mask & ~in_window)) {
+      widen_key_ranges(plan, mask & ~in_window, rows);
+    }
+    append_steps(plan->arrays.rows, &plan->counts.candidates, mask, rows);
+  }
+}
+
+namespace {
+
+__device__ __forceinline__ void spawn_thresholds(nest_task *t, nesti_rank_plan *plan,
+                                                 const nesti_rank_pruning &pruning) {
+  const uint32_t slots = pruning.groups * plan->k * SLOTS_PER_RANK;
+  NEST_SPAWN(t, nesti_rank_fill, divide_up(slots, BLOCK_ITEMS), .words = pruning.slots,
+             .count = slots);
+  nest_next_stage(t);
+  NEST_SPAWN(t, nesti_rank_sample, divide_up(count_samples(*plan, pruning), BLOCK_ITEMS),
+             .plan = plan, .pruning = pruning);
+  nest_next_stage(t);
+  NEST_SPAWN(t, nesti_rank_set_thresholds, divide_up(slots, NEST_BLOCK), .plan = plan,
+             .pruning = pruning);
+  nest_next_stage(t);
+}
+
+__device__ __forceinline__ void spawn_selection(nest_task *t, nesti_rank_plan *plan,
+                                                const nesti_rank_pruning &pruning, bool is_dense) {
+  const uint32_t cached = pruning.groups <= MOST_CACHED_GROUPS ? pruning.groups : 0;
+  /* Enough rows for each block to repay the loading of its cache. */
+  const uint32_t tiles = 2 * cached / BLOCK_ITEMS + 1;
+  nest_grid grid = nest_grid_1d(divide_up(plan->rows, tiles * BLOCK_ITEMS));
+  grid.team_bytes = static_cast<int64_t>(cached * sizeof(uint16_t));
+  NEST_SPAWN_GRID(t, nesti_rank_select, grid, .plan = plan, .pruning = pruning, .tiles = tiles,
+                  .finds_key_ranges = is_dense);
+  nest_next_stage(t);
+}
+
+} // namespace
+
+NEST_CUDA_TASK(nesti_rank, nesti_rank_args, NEST_BLOCK, .spawns = 10) {
+  nesti_rank_plan *plan = args->plan;
+  nesti_rank_pruning pruning = {};
+  bool is_dense = plan->keys_may_be_dense;
+  if (is_dense) {
+    const probe_findings found = probe(plan);
+    NEST_FOR (t, i, plan->keys.count) {
+      plan->window[i] = plan->key_ranges[i] = with_margin(plan->key_ranges[i]);
+    }
+    is_dense = count_dense_ids(plan->window, plan->keys.count) != 0;
+    pruning = plan_pruning(*plan, found);
+  }
+  if (pruning.groups != 0) {
+    spawn_thresholds(t, plan, pruning);
+  }
+  spawn_selection(t, plan, pruning, is_dense);
+  if (!is_dense) {
+    spawn_hashed_numbering(t, plan);
+  } else if (plan->keys.count > 0) {
+    NEST_SPAWN(t, nesti_rank_number_dense, divide_up(plan->rows, BLOCK_ITEMS), .plan = plan);
+  }
+  NEST_THEN(t, nesti_rank_group, .plan = plan);
+  NEST_THEN(t, nesti_rank_place, .plan = plan);
+}

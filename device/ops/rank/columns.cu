@@ -1,0 +1,235 @@
+/* Rows of columns in any form, and the check of offsets, views and indices in device memory. */
+#include "columns.cuh"
+
+namespace nesti_ranking {
+namespace {
+
+constexpr int64_t CHECKED_ROWS = BLOCK_ITEMS;
+
+__device__ uint64_t load_bits(const char *address, int bytes) {
+  const bool is_aligned = (reinterpret_cast<uintptr_t>(address) & (bytes - 1)) == 0;
+  if (is_aligned && bytes == 8) {
+    return *reinterpret_cast<const uint64_t *>(address);
+  }
+  if (is_aligned && bytes == 4) {
+    return *reinterpret_cast<const uint32_t *>(address);
+  }
+  uint64_t bits = 0;
+#pragma unroll 1
+  for (int i = 0; i < bytes; i++) {
+    bits |= uint64_t{static_cast<uint8_t>(address[i])} << 8 * i;
+  }
+  return bits;
+}
+
+/* A row of a chunk or of a dictionary. */
+struct element {
+  const nesti_device_array *array;
+  int64_t index;
+
+  __device__ bool is_null() const {
+    return array->validity && !nesti_bit(array->validity, array->first_bit + index);
+  }
+
+  __device__ const char *address() const {
+    return array->values + index * array->stride;
+  }
+
+  __device__ uint64_t raw() const {
+    if (array->type == NEST_BIT) {
+      return nesti_bit(reinterpret_cast<const uint8_t *>(array->values), array->first_bit + index);
+    }
+    return load_bits(address(), nesti_type_bytes(array->type));
+  }
+
+  /* An index or an offset, widened by its sign. */
+  __device__ int64_t integer() const {
+    const nest_type type = array->type == NEST_TEXT ? NEST_INT32 : array->type;
+    const uint64_t sign = nesti_ordered_zero(type);
+    return static_cast<int64_t>((raw() ^ sign) - sign);
+  }
+
+  __device__ int32_t view_field(size_t offset) const {
+    return static_cast<int32_t>(load_bits(address() + offset, sizeof(int32_t)));
+  }
+
+  __device__ nest_text_buffer text() const {
+    if (array->type != NEST_TEXT_VIEW) {
+      const int64_t begin = integer();
+      return {array->bytes + begin, element{array, index + 1}.integer() - begin};
+    }
+    const int32_t length = view_field(offsetof(nesti_text_view, length));
+    if (length <= NESTI_INLINE_TEXT_BYTES) {
+      return {address() + offsetof(nesti_text_view, prefix), length};
+    }
+    const char *buffer = array->buffers[view_field(offsetof(nesti_text_view, buffer))].bytes;
+    return {buffer + view_field(offsetof(nesti_text_view, offset)), length};
+  }
+};
+
+/* What a row stands for. Its `array` is NULL if that is null. */
+__device__ element find_value(const nesti_device_array *chunk, int32_t chunk_count, uint32_t row) {
+  for (int32_t count = chunk_count; count > 1; count -= count / 2) {
+    chunk += chunk[count / 2].first_row <= row ? count / 2 : 0;
+  }
+  element found = {chunk, row - chunk->first_row};
+  if (chunk->dictionary && !found.is_null()) {
+    found = {chunk->dictionary, found.integer()};
+  }
+  return found.is_null() ? element{} : found;
+}
+
+/* Its length is negative if it is null. */
+__device__ __noinline__ nest_text_buffer read_text(const nesti_device_column &column,
+                                                   uint32_t row) {
+  const element value = find_value(column.chunks, column.chunk_count, row);
+  return value.array ? value.text() : nest_text_buffer{nullptr, -1};
+}
+
+/* The 8 bytes from `begin` on, the first one highest, with zeros after the end. */
+__device__ uint64_t text_word(nest_text_buffer text, int64_t begin) {
+  const int bytes = static_cast<int>(min(text.length - begin, int64_t{8}));
+  uint64_t word = 0;
+#pragma unroll 1
+  for (int i = 0; i < bytes; i++) {
+    word |= uint64_t{static_cast<uint8_t>(text.bytes[begin + i])} << (56 - 8 * i);
+  }
+  return word;
+}
+
+template <typename T>
+__device__ int sign_of_difference(T a, T b) {
+  return (a > b) - (a < b);
+}
+
+__device__ int compare_text(nest_text_buffer a, nest_text_buffer b) {
+  const int64_t common = a.bytes == b.bytes ? 0 : min(a.length, b.length);
+#pragma unroll 1
+  for (int64_t i = 0; i < common; i++) {
+    if (a.bytes[i] != b.bytes[i]) {
+      return sign_of_difference<uint8_t>(a.bytes[i], b.bytes[i]);
+    }
+  }
+  return sign_of_difference(a.length, b.length);
+}
+
+__device__ int compare_in_column(const nesti_device_column &column, uint32_t a, uint32_t b) {
+  const int direction = column.descending ? -1 : 1;
+  if (nesti_type_is_text(column.type)) {
+    const nest_text_buffer x = read_text(column, a);
+    const nest_text_buffer y = read_text(column, b);
+    const bool either_is_missing = x.length < 0 || y.length < 0;
+    return either_is_missing ? (x.length < 0) - (y.length < 0) : direction * compare_text(x, y);
+  }
+  const cell x = read_cell(column, a);
+  const cell y = read_cell(column, b);
+  const bool either_is_missing = x.missing || y.missing;
+  return either_is_missing ? x.missing - y.missing
+                           : direction * sign_of_difference(x.value, y.value);
+}
+
+__device__ bool is_sound(element row) {
+  const nesti_device_array &array = *row.array;
+  if (array.type == NEST_TEXT || array.type == NEST_LARGE_TEXT) {
+    const int64_t begin = row.integer();
+    const int64_t end = element{row.array, row.index + 1}.integer();
+    return begin >= 0 && end >= begin && (array.bytes || end == begin);
+  }
+  if (row.is_null()) {
+    return true;
+  }
+  if (array.dictionary) {
+    const int64_t index = row.integer();
+    return index >= 0 && index < array.dictionary->length;
+  }
+  const int32_t length = row.view_field(offsetof(nesti_text_view, length));
+  if (length <= NESTI_INLINE_TEXT_BYTES) {
+    return length >= 0;
+  }
+  const int32_t buffer = row.view_field(offsetof(nesti_text_view, buffer));
+  const int64_t offset = row.view_field(offsetof(nesti_text_view, offset));
+  return buffer >= 0 && buffer < array.buffer_count && offset >= 0 &&
+         offset + length <= array.buffers[buffer].length;
+}
+
+} // namespace
+
+__device__ __noinline__ cell read_any_cell(const nesti_device_array *chunks, int32_t chunk_count,
+                                           uint32_t row) {
+  const element value = find_value(chunks, chunk_count, row);
+  if (!value.array) {
+    return {0, true};
+  }
+  const nest_type type = value.array->type;
+  if (nesti_type_is_text(type)) {
+    return {text_word(value.text(), 0), false};
+  }
+  const uint64_t raw = value.raw();
+  return {nesti_ordered(type, raw), nesti_is_nan(type, raw)};
+}
+
+__device__ bool text_passes(const nesti_device_filter *filter, uint32_t row) {
+  const nest_text_buffer text = read_text(filter->column, row);
+  return text.length >= 0 &&
+         nesti_comparison_holds(filter->comparison, compare_text(text, filter->text));
+}
+
+__device__ int compare_rows(const nesti_device_column *columns, uint32_t count, uint32_t a,
+                            uint32_t b) {
+  int sign = 0;
+  for (uint32_t i = 0; i < count && sign == 0; i++) {
+    sign = compare_in_column(columns[i], a, b);
+  }
+  return sign;
+}
+
+__device__ uint64_t hash_row(const nesti_device_column *columns, uint32_t count, uint32_t row,
+                             uint64_t seed) {
+  uint64_t hash = seed;
+  for (uint32_t i = 0; i < count; i++) {
+    if (nesti_type_is_text(columns[i].type)) {
+      const nest_text_buffer text = read_text(columns[i], row);
+      hash = scramble(hash ^ text.length);
+      for (int64_t begin = 0; begin < text.length; begin += 8) {
+        hash = scramble(hash ^ text_word(text, begin));
+      }
+    } else {
+      const cell number = read_cell(columns[i], row);
+      hash = scramble(hash ^ (number.missing ? scramble(seed) : number.value));
+    }
+  }
+  return hash;
+}
+
+} // namespace nesti_ranking
+
+using namespace nesti_ranking;
+
+struct nesti_rank_check_rows_args {
+  nesti_rank_plan *plan;
+  nesti_device_array *array;
+  int64_t number;
+};
+
+NEST_CUDA_TASK(nesti_rank_check_rows, nesti_rank_check_rows_args, NEST_BLOCK,
+               .spawns = NEST_NO_SPAWNS) {
+  const int64_t begin = nest_index(t) * CHECKED_ROWS;
+  int64_t first_bad = INT64_MAX;
+  NEST_FOR_MIN (t, i, min(CHECKED_ROWS, args->array->length - begin), first_bad) {
+    if (!is_sound({args->array, begin + i})) {
+      first_bad = min(first_bad, begin + i);
+    }
+  }
+  if (first_bad != INT64_MAX && nest_lane(t) == 0) {
+    atomicMin(&args->array->first_bad_row, first_bad);
+    atomicMin(&args->plan->first_bad_array, args->number);
+  }
+}
+
+NEST_CUDA_TASK(nesti_rank_check, nesti_rank_check_args, NEST_THREAD, .spawns = 1) {
+  nesti_device_array *array = &args->arrays[nest_index(t)];
+  if (array->unchecked) {
+    NEST_SPAWN(t, nesti_rank_check_rows, divide_up(array->length, CHECKED_ROWS), .plan = args->plan,
+               .array = array, .number = nest_index(t));
+  }
+}

@@ -1,0 +1,121 @@
+/* Giving each candidate an id in the order of its key. Dense keys are their own ids. Others meet in
+ * a hash table, where one row stands for each key; only those rows are sorted. */
+#include "dense_keys.cuh"
+#include "tasks.cuh"
+
+using namespace nesti_ranking;
+
+namespace {
+
+/* At most half full. When it has served, it maps each key's row to the key's id. */
+__device__ uint32_t *hash_table(const nesti_rank_plan &plan) {
+  return reinterpret_cast<uint32_t *>(plan.arrays.wide);
+}
+
+__device__ uint32_t *key_rows(const nesti_rank_plan &plan) {
+  return plan.arrays.spare_ids;
+}
+
+/* The row that stands for this row's key, which is itself if it is the first to come. */
+__device__ uint32_t find_or_insert(const nesti_rank_plan &plan, uint32_t row) {
+  const nesti_device_column *columns = plan.keys.columns;
+  const uint32_t count = plan.keys.count;
+  const uint32_t capacity = 2 * plan.rows;
+  uint32_t *table = hash_table(plan);
+  uint32_t slot = hash_below(hash_row(columns, count, row, plan.hash_seed), capacity);
+  for (;; slot = slot + 1 == capacity ? 0 : slot + 1) {
+    /* Looking first spares a common key an atomic for each of its rows. */
+    uint32_t found = *static_cast<volatile uint32_t *>(&table[slot]);
+    if (found == NONE) {
+      found = atomicCAS(&table[slot], NONE, row);
+    }
+    if (found == NONE) {
+      return row;
+    }
+    if (compare_rows(columns, count, row, found) == 0) {
+      return found;
+    }
+  }
+}
+
+/* Calls `visit` with each position below `count` in this instance's tile. */
+template <typename Visit>
+__device__ __forceinline__ void for_each_in_tile(const nest_task *t, uint32_t count, Visit visit) {
+  const warp_items items = items_of_tile(nest_index(t));
+  for_each_step(items.below(count), [&](uint32_t step) { visit(items(step)); });
+}
+
+} // namespace
+
+NEST_CUDA_TASK(nesti_rank_fill, nesti_rank_fill_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
+  const int64_t begin = nest_index(t) * BLOCK_ITEMS;
+  NEST_FOR (t, i, min(int64_t{BLOCK_ITEMS}, args->count - begin)) {
+    args->words[begin + i] = NONE;
+  }
+}
+
+NEST_CUDA_TASK(nesti_rank_hash_keys, nesti_rank_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
+  nesti_rank_plan &plan = *args->plan;
+  const nesti_rank_arrays arrays = plan.arrays;
+  const warp_items items = items_of_tile(nest_index(t));
+  const uint32_t firsts = steps_where(items.below(plan.counts.candidates), [&](uint32_t step) {
+    const uint32_t row = arrays.rows[items(step)];
+    const uint32_t key_row = find_or_insert(plan, row);
+    arrays.ids[items(step)] = key_row;
+    return key_row == row;
+  });
+  append_steps(key_rows(plan), &plan.counts.ids, firsts,
+               [&](uint32_t step) { return arrays.rows[items(step)]; });
+}
+
+NEST_CUDA_TASK(nesti_rank_number_keys, nesti_rank_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
+  uint32_t *id_of_row = hash_table(*args->plan);
+  const uint32_t *rows = key_rows(*args->plan);
+  for_each_in_tile(t, args->plan->counts.ids, [&](uint32_t id) { id_of_row[rows[id]] = id; });
+}
+
+NEST_CUDA_TASK(nesti_rank_look_up_ids, nesti_rank_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
+  const uint32_t *id_of_row = hash_table(*args->plan);
+  uint32_t *ids = args->plan->arrays.ids;
+  for_each_in_tile(t, args->plan->counts.candidates,
+                   [&](uint32_t i) { ids[i] = id_of_row[ids[i]]; });
+}
+
+NEST_CUDA_TASK(nesti_rank_order_keys, nesti_rank_args, NEST_THREAD,
+               .spawns = MOST_SORT_STAGES + 2) {
+  nesti_rank_plan *plan = args->plan;
+  const nesti_rank_counts counts = plan->counts;
+  spawn_sort(t, &plan->keys, key_rows(*plan), plan->arrays.spare_rows, counts.ids, counts.ids);
+  nest_next_stage(t);
+  NEST_SPAWN(t, nesti_rank_number_keys, divide_up(counts.ids, BLOCK_ITEMS), .plan = plan);
+  nest_next_stage(t);
+  NEST_SPAWN(t, nesti_rank_look_up_ids, divide_up(counts.candidates, BLOCK_ITEMS), .plan = plan);
+}
+
+__device__ void nesti_ranking::spawn_hashed_numbering(nest_task *t, nesti_rank_plan *plan) {
+  const uint32_t capacity = 2 * plan->rows;
+  NEST_SPAWN(t, nesti_rank_fill, divide_up(capacity, BLOCK_ITEMS), .words = hash_table(*plan),
+             .count = capacity);
+  nest_next_stage(t);
+  NEST_SPAWN(t, nesti_rank_hash_keys, divide_up(plan->rows, BLOCK_ITEMS), .plan = plan);
+  NEST_THEN(t, nesti_rank_order_keys, .plan = plan);
+}
+
+NEST_CUDA_TASK(nesti_rank_number_dense, nesti_rank_args, NEST_BLOCK, .spawns = 3) {
+  nesti_rank_plan *plan = args->plan;
+  const uint32_t id_count = count_dense_ids(plan->key_ranges, plan->keys.count);
+  if (id_count == 0) {
+    if (nest_index(t) == 0) {
+      spawn_hashed_numbering(t, plan);
+    }
+    return;
+  }
+  if (nest_index(t) == 0 && nest_lane(t) == 0) {
+    plan->counts.ids = id_count;
+  }
+  const dense_keys keys(plan->keys, plan->key_ranges);
+  nest_barrier(t);
+  const uint32_t *rows = plan->arrays.rows;
+  uint32_t *ids = plan->arrays.ids;
+  for_each_in_tile(t, plan->counts.candidates, [&](uint32_t i) { ids[i] = keys.id_of(rows[i]); });
+}

@@ -1,0 +1,347 @@
+/* The usual ways to rank within groups on a GPU. They are spared work that nestrt does: they know
+ * the columns' types, that nothing is missing, and that the keys span fewer than 2^32 values. Every
+ * access that can be coalesced is, since the simulator's count of bytes knows no cache. */
+#include "problem.cuh"
+
+#include <cub/block/block_reduce.cuh>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_sort.cuh>
+#include <cub/device/device_select.cuh>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/discard_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
+#include <algorithm>
+
+namespace baseline {
+
+constexpr uint32_t THREADS = 256;
+constexpr uint32_t ITEMS = 16;
+constexpr uint32_t LANES = 32;
+
+using positions = thrust::counting_iterator<uint32_t>;
+
+template <typename T>
+T read(const T *address) {
+  T value;
+  check(cudaMemcpy(&value, address, sizeof value, cudaMemcpyDeviceToHost));
+  return value;
+}
+
+template <typename T>
+void write(T *address, T value) {
+  check(cudaMemcpyAsync(address, &value, sizeof value, cudaMemcpyHostToDevice));
+}
+
+template <typename Algorithm>
+void run_cub(Algorithm algorithm) {
+  size_t bytes = 0;
+  check(algorithm(nullptr, bytes));
+  check(algorithm(allocate<char>(bytes).get(), bytes));
+}
+
+uint32_t blocks_for(size_t items, uint32_t per_block = THREADS) {
+  return std::max<size_t>((items + per_block - 1) / per_block, 1);
+}
+
+__device__ uint32_t thread_number() {
+  return blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+template <typename T>
+struct double_buffer {
+  explicit double_buffer(size_t count) : first(allocate<T>(count)), second(allocate<T>(count)) {}
+
+  device_array<T> first;
+  device_array<T> second;
+  cub::DoubleBuffer<T> sides{first.get(), second.get()};
+};
+
+/* The rows that pass the filter, in their order so far, and the groups that they form. */
+struct table {
+  explicit table(const problem &asked) : given(asked) {}
+
+  problem given;
+  uint32_t count = given.rows;
+  bool rows_are_listed = false; /* If not, they are all the rows, in input order. */
+  double_buffer<uint32_t> rows{given.rows};
+  double_buffer<double> values{given.rows};
+  uint32_t groups = 1;
+  device_array<uint32_t> starts = allocate<uint32_t>(given.rows + 1);
+};
+
+/* ---- Filtering ---- */
+
+__global__ void mark_passing(const double *weights, uint32_t rows, uint32_t *bits) {
+  const uint32_t row = thread_number();
+  const uint32_t word = __ballot_sync(UINT32_MAX, row < rows && weights[row] > FILTER_ABOVE);
+  if (row % LANES == 0 && row < rows) {
+    bits[row / LANES] = word;
+  }
+}
+
+struct is_marked {
+  const uint32_t *bits;
+
+  __device__ bool operator()(uint32_t row) const {
+    return bits[row / LANES] >> row % LANES & 1;
+  }
+};
+
+void filter(table &work) {
+  if (!work.given.weights) {
+    return;
+  }
+  const auto bits = allocate<uint32_t>(work.count / LANES);
+  const auto count = allocate<uint32_t>(1);
+  mark_passing<<<blocks_for(work.count), THREADS>>>(work.given.weights, work.count, bits.get());
+  run_cub([&](void *storage, size_t &bytes) {
+    return cub::DeviceSelect::If(storage, bytes, positions(0), work.rows.sides.Current(),
+                                 count.get(), work.count, is_marked{bits.get()});
+  });
+  work.count = read(count.get());
+  work.rows_are_listed = true;
+}
+
+/* Gathers a column, less `base`, in the order of the rows. Lists them if they are not yet. */
+template <typename From, typename To>
+__global__ void gather_column(const From *column, From base, uint32_t *rows, bool are_listed,
+                              uint32_t count, To *to) {
+  const uint32_t i = thread_number();
+  if (i < count) {
+    if (!are_listed) {
+      rows[i] = i;
+    }
+    to[i] = static_cast<To>(column[are_listed ? rows[i] : i] - base);
+  }
+}
+
+template <typename From, typename To>
+void gather(table &work, const From *column, From base, To *to) {
+  gather_column<<<blocks_for(work.count), THREADS>>>(column, base, work.rows.sides.Current(),
+                                                     work.rows_are_listed, work.count, to);
+  work.rows_are_listed = true;
+}
+
+void gather_values(table &work) {
+  gather(work, work.given.values, 0.0, work.values.sides.Current());
+}
+
+/* ---- Grouping ---- */
+
+struct key_range {
+  long long low;
+  long long high;
+};
+
+struct join_ranges {
+  __device__ key_range operator()(key_range a, key_range b) const {
+    return {min(a.low, b.low), max(a.high, b.high)};
+  }
+};
+
+__global__ void find_range(const int64_t *keys, uint32_t rows, key_range *range) {
+  key_range own = {INT64_MAX, INT64_MIN};
+  for (uint32_t row = thread_number(); row < rows; row += gridDim.x * blockDim.x) {
+    own = join_ranges()(own, {keys[row], keys[row]});
+  }
+  own = cub::BlockReduce<key_range, THREADS>().Reduce(own, join_ranges());
+  if (threadIdx.x == 0) {
+    atomicMin(&range->low, own.low);
+    atomicMax(&range->high, own.high);
+  }
+}
+
+key_range range_of_keys(const problem &given) {
+  const auto range = allocate<key_range>(1);
+  write(range.get(), {INT64_MAX, INT64_MIN});
+  find_range<<<blocks_for(given.rows, THREADS * ITEMS), THREADS>>>(given.keys, given.rows,
+                                                                   range.get());
+  return read(range.get());
+}
+
+/* A stable sort on only as many bits as the keys span. */
+void sort_by_key(table &work) {
+  const key_range range = range_of_keys(work.given);
+  const int bits = 64 - __builtin_clzll((range.high - range.low) | 1);
+  if (bits > 32) {
+    throw std::runtime_error("the baselines need keys that span fewer than 2^32 values");
+  }
+  double_buffer<uint32_t> ids(work.count);
+  gather(work, work.given.keys, int64_t{range.low}, ids.sides.Current());
+  run_cub([&](void *storage, size_t &bytes) {
+    return cub::DeviceRadixSort::SortPairs(storage, bytes, ids.sides, work.rows.sides, work.count,
+                                           0, bits);
+  });
+  const auto groups = allocate<uint32_t>(1);
+  run_cub([&](void *storage, size_t &bytes) {
+    return cub::DeviceSelect::UniqueByKey(storage, bytes, ids.sides.Current(), positions(0),
+                                          thrust::make_discard_iterator(), work.starts.get(),
+                                          groups.get(), work.count);
+  });
+  work.groups = read(groups.get());
+}
+
+void group(table &work) {
+  if (work.given.keys) {
+    sort_by_key(work);
+  } else {
+    write(work.starts.get(), 0U);
+  }
+  write(work.starts.get() + work.groups, work.count);
+}
+
+/* ---- Keeping the first k of each group ---- */
+
+struct kept_rows {
+  const uint32_t *starts;
+  uint32_t groups;
+  uint32_t k;
+
+  __device__ int64_t operator()(uint32_t group) const {
+    return group < groups ? min(starts[group + 1] - starts[group], k) : 0;
+  }
+};
+
+__global__ void emit(const uint32_t *sorted, kept_rows kept, const int64_t *offsets,
+                     uint32_t threads_per_group, int64_t *rows, double *ranks) {
+  const uint32_t group = thread_number() / threads_per_group;
+  const int64_t count = kept(group);
+  for (uint32_t i = thread_number() % threads_per_group; i < count; i += threads_per_group) {
+    rows[offsets[group] + i] = sorted[kept.starts[group] + i];
+    ranks[offsets[group] + i] = i + 1;
+  }
+}
+
+struct result_arrays {
+  device_array<int64_t> rows;
+  device_array<double> ranks;
+  device_array<int64_t> offsets;
+};
+
+answer truncate(table &work) {
+  const kept_rows kept = {work.starts.get(), work.groups, work.given.k};
+  const auto result = std::make_shared<result_arrays>();
+  result->offsets = allocate<int64_t>(work.groups + 1);
+  run_cub([&](void *storage, size_t &bytes) {
+    return cub::DeviceScan::ExclusiveSum(storage, bytes,
+                                         thrust::make_transform_iterator(positions(0), kept),
+                                         result->offsets.get(), work.groups + 1);
+  });
+  const int64_t count = read(result->offsets.get() + work.groups);
+  result->rows = allocate<int64_t>(count);
+  result->ranks = allocate<double>(count);
+  const uint32_t threads_per_group = std::min(work.given.k, LANES);
+  emit<<<blocks_for(size_t{work.groups} * threads_per_group), THREADS>>>(
+      work.rows.sides.Current(), kept, result->offsets.get(), threads_per_group, result->rows.get(),
+      result->ranks.get());
+  check(cudaGetLastError());
+  return {count, work.groups, result->rows.get(), result->ranks.get(), result->offsets.get(),
+          result};
+}
+
+/* ---- A child grid for each group ---- */
+
+constexpr uint32_t COUNTED_ROWS = 128;
+constexpr uint32_t GROUPS_AT_ONCE = 1024; /* Their launches must fit in the device's pool. */
+
+struct child_storage {
+  char *bytes;
+  unsigned long long capacity;
+  unsigned long long used;
+  int error;
+};
+
+__global__ void rank_by_counting(const double *values, const uint32_t *rows, uint32_t *sorted) {
+  __shared__ double shared[COUNTED_ROWS];
+  const double own = shared[threadIdx.x] = values[threadIdx.x];
+  __syncthreads();
+  uint32_t place = 0;
+  for (uint32_t other = 0; other < blockDim.x; other++) {
+    place += shared[other] > own || (shared[other] == own && other < threadIdx.x);
+  }
+  sorted[place] = rows[threadIdx.x];
+}
+
+__device__ cudaError_t sort_large_group(cub::DoubleBuffer<double> values,
+                                        cub::DoubleBuffer<uint32_t> rows, uint32_t start,
+                                        uint32_t size, child_storage *storage) {
+  const auto sort = [&](void *memory, size_t &bytes) {
+    return cub::DeviceRadixSort::SortPairsDescending(
+        memory, bytes, values.Current() + start, values.Alternate() + start, rows.Current() + start,
+        rows.Alternate() + start, size);
+  };
+  size_t bytes = 0;
+  const cudaError_t sized = sort(nullptr, bytes);
+  const unsigned long long begin = atomicAdd(&storage->used, bytes);
+  if (sized != cudaSuccess || begin + bytes > storage->capacity) {
+    return cudaErrorMemoryAllocation;
+  }
+  return sort(storage->bytes + begin, bytes);
+}
+
+/* Each block is one thread, and so has a stream of its own. */
+__global__ void launch_children(const uint32_t *starts, cub::DoubleBuffer<double> values,
+                                cub::DoubleBuffer<uint32_t> rows, child_storage *storage) {
+  const uint32_t start = starts[blockIdx.x];
+  const uint32_t size = starts[blockIdx.x + 1] - start;
+  cudaError_t result = cudaSuccess;
+  if (size <= COUNTED_ROWS) {
+    rank_by_counting<<<1, size, 0, cudaStreamFireAndForget>>>(
+        values.Current() + start, rows.Current() + start, rows.Alternate() + start);
+    result = cudaGetLastError();
+  } else {
+    result = sort_large_group(values, rows, start, size, storage);
+  }
+  if (result != cudaSuccess) {
+    atomicExch(&storage->error, result);
+  }
+}
+
+} // namespace baseline
+
+using namespace baseline;
+
+answer rank_by_two_sorts(const problem &given) {
+  table work(given);
+  filter(work);
+  gather_values(work);
+  run_cub([&](void *storage, size_t &bytes) {
+    return cub::DeviceRadixSort::SortPairsDescending(storage, bytes, work.values.sides,
+                                                     work.rows.sides, work.count);
+  });
+  group(work);
+  return truncate(work);
+}
+
+answer rank_by_segmented_sort(const problem &given) {
+  table work(given);
+  filter(work);
+  group(work);
+  gather_values(work);
+  run_cub([&](void *storage, size_t &bytes) {
+    return cub::DeviceSegmentedSort::StableSortPairsDescending(
+        storage, bytes, work.values.sides, work.rows.sides, work.count, work.groups,
+        work.starts.get(), work.starts.get() + 1);
+  });
+  return truncate(work);
+}
+
+answer rank_by_child_grids(const problem &given) {
+  table work(given);
+  filter(work);
+  group(work);
+  gather_values(work);
+  const size_t capacity = size_t{work.count} * 32 + (1 << 20);
+  const auto bytes = allocate<char>(capacity);
+  const auto storage = allocate<child_storage>(1);
+  write(storage.get(), {bytes.get(), capacity, 0, cudaSuccess});
+  for (uint32_t first = 0; first < work.groups; first += GROUPS_AT_ONCE) {
+    launch_children<<<std::min(GROUPS_AT_ONCE, work.groups - first), 1>>>(
+        work.starts.get() + first, work.values.sides, work.rows.sides, storage.get());
+  }
+  check(static_cast<cudaError_t>(read(&storage.get()->error)));
+  work.rows.sides.selector ^= 1;
+  return truncate(work);
+}

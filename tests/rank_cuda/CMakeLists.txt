@@ -1,0 +1,21 @@
+add_executable(test-rank-cuda fixture.c test_failures.c test_paths.c ../rank/reference.c ../rank/scenario.c ../rank/table.c)
+target_include_directories(test-rank-cuda PRIVATE ../rank)
+target_link_libraries(test-rank-cuda PRIVATE PkgConfig::CRITERION nestrt::nestrt CUDA::cudart m)
+add_dependencies(test-rank-cuda nest-sim has-gpu)
+
+function(add_rank_cuda_test name launch seed program filter)
+  nestrt_cuda_command(on_cuda ${seed})
+  nestrt_add_criterion_test(rank/cuda/${name}/${launch}/${seed} 600 NESTRT_LAUNCH=${launch}
+    ${on_cuda} $<TARGET_FILE:${program}> --filter "${filter}")
+endfunction()
+
+add_rank_cuda_test(paths device 1 test-rank-cuda "*")
+add_rank_cuda_test(paths device 2 test-rank-cuda "!(large/*)")
+add_rank_cuda_test(paths host 3 test-rank-cuda "!(large/*)")
+
+if(NESTRT_SAMPLES)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME rank/cuda/counts COMMAND Python3::Interpreter
+    "${CMAKE_CURRENT_SOURCE_DIR}/counts.py" $<TARGET_FILE:nest-sim> $<TARGET_FILE:nest-rank>)
+  set_tests_properties(rank/cuda/counts PROPERTIES TIMEOUT 600)
+endif()
