@@ -12,11 +12,13 @@ from pathlib import Path
 SIMULATOR, NEST_RANK = sys.argv[1:3]
 ROWS = 300_000
 MOST_BLOCK_ROWS = 65_536
+# Other tests run the slow checks. The multiprocessors are those of a mid-sized GPU.
+OPTIONS = ("--no-race-check", "--no-uninit-check", "--sms", "80")
 
 
 class Counts(unittest.TestCase):
     def measure(self, keys, values, *arguments):
-        """Checks the answer against the CPU's. Other tests run the simulator's slow checks."""
+        """Checks the answer against the CPU's."""
         table = "key,value\n" + "".join(f"{key},{value}\n" for key, value in zip(keys, values))
         command = [NEST_RANK, "-", "--by", "key", "--desc", "value", *arguments, "--backend"]
 
@@ -26,7 +28,7 @@ class Counts(unittest.TestCase):
 
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "stats.json"
-            simulator = [SIMULATOR, "--no-race-check", "--no-uninit-check", "--stats", path]
+            simulator = [SIMULATOR, *OPTIONS, "--stats", path]
             same = output(*simulator, *command, "cuda") == output(*command, "cpu")
             self.assertTrue(same, "CUDA and the CPU disagree")
             stats = json.loads(path.read_text())

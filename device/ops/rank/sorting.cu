@@ -156,7 +156,8 @@ NEST_CUDA_TASK(nesti_rank_count_small, nesti_rank_sort_args, NEST_WARP,
   const nesti_device_order order = *args->order;
   const uint32_t index = nest_index(t) * LANES + lane();
   /* nvcc 13.0 does not zero the members that such a temporary leaves out, so all are named. */
-  const segment own = index < args->count ? segment_of(*args, index) : segment{args->from, args->to, 0};
+  const segment own =
+      index < args->count ? segment_of(*args, index) : segment{args->from, args->to, 0};
   const uint32_t own_start = own.from - args->from;
   const uint32_t own_end = inclusive_sum(own.rows);
   const uint32_t own_begin = own_end - own.rows;
