@@ -1,0 +1,88 @@
+"""Runtimes, and the one that calls use by default."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from typing import Literal, NamedTuple
+
+from nestrt import _native
+
+BACKENDS = (None, "auto", "cpu", "cuda")
+
+
+def choice(value: object, choices: Sequence[object], what: str) -> int:
+    """The position of a value among choices that are in the order of a C enumeration."""
+    if value not in choices:
+        raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return choices.index(value)
+
+
+class _Instance(NamedTuple):
+    process: int
+    handle: _native.Handle
+    backend: int
+    threads: int
+    device: int
+
+
+class Runtime:
+    """A back end with its threads and memory. Any number of Python threads may share one.
+
+    By default the back end is what NESTRT_BACKEND says, or else CUDA if it is usable; the threads
+    are as many as the process may use; and the device is the current one.
+    """
+
+    def __init__(
+        self,
+        backend: Literal["auto", "cpu", "cuda"] | None = None,
+        *,
+        threads: int | None = None,
+        device: int | None = None,
+    ) -> None:
+        if device is not None and device < 0:
+            raise ValueError(f"device must not be negative, and is {device}")
+        number = 0 if device is None else device + 1
+        self._options = (choice(backend, BACKENDS, "backend"), threads or 0, number)
+        self._instance = self._create()
+
+    def _create(self) -> _Instance:
+        return _Instance(os.getpid(), *_native.create_runtime(*self._options))
+
+    def _current(self) -> _Instance:
+        # Threads do not survive a fork, so a child starts afresh.
+        if self._instance.process != os.getpid():
+            self._instance = self._create()
+        return self._instance
+
+    @property
+    def _handle(self) -> _native.Handle:
+        return self._current().handle
+
+    @property
+    def backend(self) -> Literal["cpu", "cuda"]:
+        """The back end in use."""
+        return "cuda" if BACKENDS[self._current().backend] == "cuda" else "cpu"
+
+    @property
+    def threads(self) -> int:
+        """The number of CPU workers."""
+        return self._current().threads
+
+    @property
+    def device(self) -> int | None:
+        """The number of the CUDA device, or None on the CPU."""
+        return self._current().device - 1 if self.backend == "cuda" else None
+
+    def __repr__(self) -> str:
+        return f"Runtime({self.backend!r}, threads={self.threads}, device={self.device})"
+
+
+@cache
+def _default_runtime() -> Runtime:
+    return Runtime()
+
+
+def or_default(runtime: Runtime | None) -> Runtime:
+    return runtime or _default_runtime()

@@ -1,0 +1,34 @@
+if(NOT TARGET nestrt_python)
+  message(STATUS "nestrt: without the Python package, its tests are left out")
+  return()
+endif()
+
+set(environment "${PROJECT_BINARY_DIR}/test-venv")
+add_test(NAME python/environment
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/environment.sh" "${Python_EXECUTABLE}" "${environment}")
+set_tests_properties(python/environment PROPERTIES FIXTURES_SETUP python TIMEOUT 900)
+
+# Runs pytest on the package in the build tree, behind LAUNCHER if there is one.
+function(add_pytest name backend)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "LAUNCHER;FILES")
+  add_test(NAME python/${name}
+    COMMAND ${arg_LAUNCHER} "${environment}/bin/python" -m pytest -q -rs -p no:cacheprovider
+            ${arg_FILES}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(variables
+    NESTRT_BACKEND=${backend} "NESTRT_BUILD=${PROJECT_BINARY_DIR}"
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python" "CC=${CMAKE_C_COMPILER}"
+    "HYPOTHESIS_STORAGE_DIRECTORY=${CMAKE_CURRENT_BINARY_DIR}/hypothesis")
+  set_tests_properties(python/${name} PROPERTIES
+    FIXTURES_REQUIRED python TIMEOUT 1200 ENVIRONMENT "${variables}")
+endfunction()
+
+add_pytest(rank cpu FILES test_arrays.py test_tables.py test_filters.py test_against_peers.py)
+add_pytest(operators cpu FILES test_operators.py)
+add_pytest(process cpu FILES test_process.py)
+add_pytest(interchange cpu FILES test_interchange.py test_docs.py)
+add_pytest(package cpu FILES test_package.py)
+if(NESTRT_HAS_CUDA)
+  nestrt_cuda_command(on_cuda 1)
+  add_pytest(cuda cuda LAUNCHER ${on_cuda} FILES test_device.py)
+endif()

@@ -1,0 +1,101 @@
+"""Arrays on a CUDA device. The simulator defers each upload until something waits for its stream."""
+
+import gc
+import weakref
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from cuda import DeviceBatch, DLPackArray, InterfaceArray, OldDLPackArray, Tensor, download
+from support import kept, plain_order
+from test_operators import check_groups, check_operators
+
+import nestrt
+
+KEYS = np.array([2, 1, 2, 1, 2, 1, 1, 2], np.int16)
+VALUES = np.array([5.0, 3.0, 9.0, np.nan, 7.0, 3.5, 0.0, 8.0])
+
+
+@pytest.mark.parametrize("kind", [InterfaceArray, DLPackArray, OldDLPackArray])
+def test_ranking_waits_for_the_stream_of_each_array(kind):
+    data = {"key": kind(KEYS), "val": kind(VALUES)}
+    result = nestrt.rank(data, "key", [("val", "desc")], k=2)
+    assert isinstance(result.rows, nestrt.DeviceArray)
+    assert kept(result) == [5, 1, 2, 7]
+    assert result.offsets.to_numpy().tolist() == [0, 2, 4]
+    table = {name: column.to_numpy().tolist() for name, column in result.table().items()}
+    assert table == {"key": [1, 1, 2, 2], "val": [3.5, 3, 9, 8], "rank": [1, 2, 1, 2]}
+
+
+@pytest.mark.parametrize("kind", [InterfaceArray, DLPackArray])
+@pytest.mark.parametrize("step", [2, -2])
+def test_strided_arrays(kind, step):
+    expected = np.argsort(VALUES[::step]).tolist()
+    assert kept(nestrt.rank({"x": kind(VALUES, step)}, order="x", missing="last")) == expected
+    assert nestrt.argsort(kind(VALUES, step)).to_numpy().tolist() == expected
+
+
+def test_host_data_gives_host_results_and_mixes_with_device_data():
+    assert nestrt.rank({"x": VALUES}, order="x", k=1).rows.tolist() == [6]
+    assert nestrt.sort(KEYS).tolist() == sorted(KEYS)
+    assert kept(nestrt.rank({"key": KEYS, "x": DLPackArray(VALUES)}, "key", "x", k=1)) == [6, 0]
+
+
+def test_a_result_goes_out_through_the_cuda_array_interface():
+    ranks = nestrt.rank({"x": KEYS, "y": InterfaceArray(VALUES)}, "x", "y", k=2).ranks
+    interface = ranks.__cuda_array_interface__
+    assert (interface["stream"], interface["strides"]) == (None, None)
+    assert download(interface["data"][0], interface["shape"], interface["typestr"]) == [1, 2, 1, 2]
+
+
+@pytest.mark.parametrize("version", [None, (1, 0)])
+def test_a_result_goes_out_through_dlpack_and_lives_until_its_deleter(version):
+    array = nestrt.sort(DLPackArray(np.array([3, 1, 2], np.uint32)))
+    watcher = weakref.ref(array)
+    array.__dlpack__(max_version=version)  # Is never consumed.
+    capsule = array.__dlpack__(stream=1, max_version=version)
+    tensor = Tensor.inside(capsule, version)
+    assert (tensor.device_type, tensor.device_id) == array.__dlpack_device__() == (2, 0)
+
+    class Disguised:
+        """Lets NumPy be the consumer. It reads the description, but never the data."""
+
+        def __dlpack__(self, **_):
+            tensor.device_type = 1
+            return capsule
+
+    consumer = np.from_dlpack(Disguised())
+    del array
+    assert watcher() is not None
+    assert download(consumer.ctypes.data, consumer.shape, consumer.dtype) == [1, 2, 3]
+    del consumer
+    gc.collect()
+    assert watcher() is None
+
+
+def test_an_arrow_device_array_is_used_after_its_event():
+    words = ["pear", None, "a word that is longer than a view", "", "apple", None, "fig"]
+    columns = {
+        "number": pa.array([4, None, 9, 1, None, 2, 0]),
+        "flag": pa.array([True, None, True, False, True, False, None]),
+        "text": pa.array(words),
+        "view": pa.array(words, pa.string_view()),
+        "dictionary": pa.array(words).dictionary_encode(),
+    }
+    for name, column in columns.items():
+        result = nestrt.rank(DeviceBatch(pa.record_batch({name: column})[1:]), order=name)
+        assert kept(result) == plain_order(column[1:].to_pylist()), name
+
+
+def test_the_operators():
+    check_operators(np.random.default_rng(1).integers(0, 9, 40).astype("f4"), InterfaceArray)
+    check_groups(DLPackArray)
+
+
+def test_arrays_that_the_runtime_cannot_reach():
+    with pytest.raises(ValueError, match="needs a CUDA runtime"):
+        nestrt.sort(InterfaceArray(KEYS), runtime=nestrt.Runtime("cpu"))
+    elsewhere = DLPackArray(KEYS)
+    elsewhere.device = 5
+    with pytest.raises(NotImplementedError, match="device 5, but the runtime is on device 0"):
+        nestrt.sort(elsewhere)
