@@ -7,9 +7,9 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from support import kept, plain_order
 
 import nestrt
+from support import kept, plain_order
 
 DATA = {
     "key": np.array([2, 1, 2, 1, 2, 1]),
@@ -37,7 +37,8 @@ def test_defaults_and_limits():
 
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize(
-    "code", ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "?", "M8[s]", "m8[D]"]
+    "code",
+    ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "?", "M8[s]", "m8[D]"],
 )
 def test_every_type_in_every_layout(order, code):
     whole = np.array([3, 0, 100, 7, 0, 1, 64, 2, 3, 5, 120, 0]).astype(order + code)

@@ -6,11 +6,11 @@ import weakref
 import numpy as np
 import pyarrow as pa
 import pytest
+
+import nestrt
 from cuda import DeviceBatch, DLPackArray, InterfaceArray, OldDLPackArray, Tensor, download
 from support import kept, plain_order
 from test_operators import check_groups, check_operators
-
-import nestrt
 
 KEYS = np.array([2, 1, 2, 1, 2, 1, 1, 2], np.int16)
 VALUES = np.array([5.0, 3.0, 9.0, np.nan, 7.0, 3.5, 0.0, 8.0])

@@ -11,9 +11,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import kept
 
 import nestrt
+from support import kept
 
 SIGNS = {
     "=": operator.eq,

@@ -10,6 +10,7 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 import pytest
+
 from support import BUILD, ROOT, code_blocks
 
 REAL_HEADERS = Path(pa.get_include()) / "arrow" / "c"

@@ -30,7 +30,9 @@ def check_operators(a, place=lambda array: array):
     same(nestrt.argsort(x), np.argsort(a, kind="stable"))
     same(nestrt.unique(x, True, True, True), np.unique(a, True, True, True))
     same(nestrt.isin(x, place(few)), np.isin(a, few))
-    same(nestrt.searchsorted(place(np.sort(few)), x, "right"), np.sort(few).searchsorted(a, "right"))
+    same(
+        nestrt.searchsorted(place(np.sort(few)), x, "right"), np.sort(few).searchsorted(a, "right")
+    )
     same(nestrt.where(place(mask)), np.where(mask))
     same(nestrt.flatnonzero(x), np.flatnonzero(a))
     same(nestrt.compress(place(mask), x), a[mask])

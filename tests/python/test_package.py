@@ -13,6 +13,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+
 from support import BUILD, ROOT
 
 FORMS = ("directory", "wheel", "git", "cuda-wheel")
@@ -42,7 +43,9 @@ class Installation:
             self.python("-m", "pip", "wheel", "--no-deps", ROOT)
             (source,) = self.folder.glob("nestrt-*-cp311-abi3-*.whl")
         self.python("-m", "pip", "install", "--no-compile", source)
-        self.packages = Path(self.python("-c", "import site; print(*site.getsitepackages())").strip())
+        self.packages = Path(
+            self.python("-c", "import site; print(*site.getsitepackages())").strip()
+        )
 
 
 @pytest.fixture(scope="module", params=FORMS)

@@ -11,14 +11,18 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import kept, plain_order
 
 import nestrt
+from support import kept, plain_order
 
 NUMBERS = [3, None, 100, 7, 0, 1, None, 2, 3, 5, 120, 0, 9]
 WORDS = [None if n is None else f"{n} " * (n % 10) for n in NUMBERS]
 QUERY = {"by": "city", "order": [("sales", "desc")], "k": 1}
-SALES = {"city": ["Oslo", "Bern", "Oslo", "Bern"], "sales": [1, 4, 3, 2], "tags": [[1], [2], [], []]}
+SALES = {
+    "city": ["Oslo", "Bern", "Oslo", "Bern"],
+    "sales": [1, 4, 3, 2],
+    "tags": [[1], [2], [], []],
+}
 BEST = {"city": ["Bern", "Oslo"], "sales": [4, 3], "tags": [[2], []], "rank": [1, 1]}
 
 
@@ -51,7 +55,7 @@ def arrow_arrays():
     yield pa.DictionaryArray.from_arrays(pa.array([n and n % 11 for n in NUMBERS], "u1"), views[1:])
 
 
-@pytest.mark.parametrize("array", arrow_arrays(), ids=lambda array: str(array.type))
+@pytest.mark.parametrize("array", list(arrow_arrays()), ids=lambda array: str(array.type))
 def test_every_arrow_layout_is_read_by_the_library(array, monkeypatch):
     chunks = pa.chunked_array([array[3:], array[:0], array[1:10]])
     batch = pa.record_batch({"x": array})[2:]
@@ -99,7 +103,11 @@ def test_a_duckdb_query_runs_once():
     shuffled = duckdb.sql("SELECT i % 3 AS g, i * 1.5 AS x FROM range(5000) t(i) ORDER BY random()")
     relation = nestrt.rank(shuffled, "g", [("x", "desc")], k=1).table("place")
     assert relation.columns == ["g", "x", "place"]
-    assert relation.fetchall() == [(0, 7497, 1), (1, Decimal("7498.5"), 1), (2, Decimal("7495.5"), 1)]
+    assert relation.fetchall() == [
+        (0, 7497, 1),
+        (1, Decimal("7498.5"), 1),
+        (2, Decimal("7495.5"), 1),
+    ]
 
 
 def test_columns_of_several_libraries_in_one_dict():
@@ -118,8 +126,14 @@ def test_columns_of_several_libraries_in_one_dict():
 @pytest.mark.parametrize(
     "series",
     [
-        *(pd.Series([3, None, 1], dtype=t) for t in ("Int8", "UInt64", "Float32", "int32[pyarrow]")),
-        *(pd.Series(["c", None, "a"], dtype=t) for t in (object, "str", "string[python]", "category")),
+        *(
+            pd.Series([3, None, 1], dtype=t)
+            for t in ("Int8", "UInt64", "Float32", "int32[pyarrow]")
+        ),
+        *(
+            pd.Series(["c", None, "a"], dtype=t)
+            for t in (object, "str", "string[python]", "category")
+        ),
         pd.Series([True, None, False], dtype="boolean"),
         pd.Series(["c", pd.NA, "a"], dtype=object),
         pd.Series(pd.to_datetime(["2024-05-01", None, "2023-01-01"])).dt.to_period("M"),
