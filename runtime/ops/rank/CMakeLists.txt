@@ -2,6 +2,8 @@ target_sources(nestrt_objects PRIVATE query.c query_data.c rank.c result.c)
 target_sources(nestrt_objects PRIVATE
   best.c
   cpu.c
+  cutoff.c
+  dictionary.c
   finish.c
   group_table.c
   intern.c

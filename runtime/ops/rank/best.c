@@ -41,7 +41,7 @@ void nesti_best_cut(uint64_t *best, int64_t k, int64_t slack) {
     noise = noise * 0xd1342543de82ef95 + 1;
     uint64_t pivot = codes[begin + (int64_t)((__uint128_t)noise * (uint64_t)(end - begin) >> 64)];
     int64_t lower = move_lower(codes, begin, end, pivot);
-    if (lower > k + slack) {
+    if (lower > k + slack || (lower == k && slack == 0)) {
       end = lower;
       continue;
     }

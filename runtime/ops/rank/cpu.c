@@ -1,4 +1,5 @@
 /* The steps of a ranking on the CPU: pack, sample, prune, partition, finish. */
+#include "ops/rank/dictionary.h"
 #include "ops/rank/intern.h"
 #include "ops/rank/packing.h"
 #include "ops/rank/prune.h"
@@ -17,10 +18,12 @@ static nesti_layout make_layout(const nesti_ranker *ranker) {
 static bool prune_if_it_pays(nesti_ranker *ranker, nesti_sample *sample,
                              nesti_partitions *partitions) {
   int64_t draws = nesti_draws_to_plan(ranker);
+  if (draws == 0) {
+    return true;
+  }
   nesti_plan plan;
-  return draws == 0 ||
-         (nesti_take_sample(ranker, draws, sample) &&
-          (!nesti_plan_pruning(ranker, sample, &plan) || nesti_prune(ranker, &plan, partitions)));
+  return nesti_take_sample(ranker, draws, sample) && nesti_plan_pruning(ranker, sample, &plan) &&
+         (plan.lanes == 0 || nesti_prune(ranker, &plan, partitions));
 }
 
 static bool partition_rows(nesti_ranker *ranker, nesti_partitions *partitions) {
@@ -57,11 +60,15 @@ static void rank_interned(nesti_ranker *ranker, nesti_result **result) {
   nest_column key = {.type = NEST_UINT32, .length = query.rows, .values = numbers};
   query.keys = &key;
   query.key_count = 1;
-  ranker->status = nesti_rank_on_cpu(ranker->job, &query, ranker->probe, result, ranker->error);
+  nesti_rank_nested(ranker, &query, result);
   nesti_ranker_release(ranker, numbers);
 }
 
 static void attempt(nesti_ranker *ranker, bool may_guess, nesti_result **result) {
+  if (nesti_has_dictionary_to_rank(ranker->query)) {
+    nesti_rank_with_dictionaries(ranker, result);
+    return;
+  }
   if (!nesti_pack_keys(ranker, may_guess)) {
     return;
   }
@@ -70,6 +77,11 @@ static void attempt(nesti_ranker *ranker, bool may_guess, nesti_result **result)
   } else if (nesti_pack_order(ranker, may_guess)) {
     rank_packed(ranker, result);
   }
+}
+
+bool nesti_rank_nested(nesti_ranker *ranker, const nest_query *query, nesti_result **result) {
+  ranker->status = nesti_rank_on_cpu(ranker->job, query, ranker->probe, result, ranker->error);
+  return ranker->status == NEST_OK;
 }
 
 nest_status nesti_rank_on_cpu(nest_run *job, const nest_query *query, nesti_rank_probe *probe,

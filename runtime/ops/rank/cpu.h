@@ -23,7 +23,9 @@ typedef enum nesti_rank_method {
   NESTI_RANK_RADIX_PARTITIONS = 1 << 14,
   NESTI_RANK_SAMPLED_PARTITIONS = 1 << 15,
   NESTI_RANK_REFINED_TIES = 1 << 16,
-  NESTI_RANK_EVERY_METHOD = (1 << 17) - 1
+  NESTI_RANK_CUTOFF = 1 << 17,
+  NESTI_RANK_SCATTERED_NEEDY = 1 << 18,
+  NESTI_RANK_EVERY_METHOD = (1 << 19) - 1
 } nesti_rank_method;
 
 /* Lets a test choose the kernels and see the methods. */

@@ -4,6 +4,7 @@
 #include "ops/rank/sort.h"
 
 enum {
+  LONG_GROUP = 16,
   MIN_SPARE_ITEMS = 1 << 15,
   MAX_SPARE_ITEMS = 1 << 22
 };
@@ -209,11 +210,19 @@ static nest_ranking join_partitions(const finish_pass *pass) {
   return total;
 }
 
+/* The bits of 2^52 + n hold n. Unlike a conversion, that compiles to vectors everywhere. */
+static inline double double_of(int64_t number) {
+  uint64_t bits = 0x4330000000000000 | (uint64_t)number;
+  double shifted = 0;
+  memcpy(&shifted, &bits, sizeof shifted);
+  return shifted - 0x1p52;
+}
+
 static void write_rows(const nesti_item *kept, int64_t count, int64_t carried_ranks,
                        int64_t *restrict rows, double *restrict ranks) {
   for (int64_t i = 0; i < count; i++) {
     rows[i] = (int64_t)kept[i].low;
-    ranks[i] = (double)(twice_rank_of(kept[i]) + 2 * carried_ranks) / 2;
+    ranks[i] = double_of(twice_rank_of(kept[i]) + 2 * carried_ranks) / 2;
   }
 }
 
@@ -232,9 +241,14 @@ static void write_partition(void *context, int64_t partition, int worker) {
   const nesti_item *kept = part.kept + part.head_count;
   write_rows(kept, part.kept_count - part.head_count, 0, result->rows + row, result->ranks + row);
   int64_t *offsets = result->offsets + part.first_group;
+  bool has_long_groups = part.kept_count > LONG_GROUP * part.group_count;
   for (int64_t i = 0, group = 0; group < part.group_count; i++) {
+    while (has_long_groups && !(kept[i].high & 1)) {
+      i++;
+    }
+    int64_t begins_group = (int64_t)(kept[i].high & 1);
     offsets[group] = row + i;
-    group += (int64_t)(kept[i].high & 1);
+    group += begins_group;
   }
 }
 

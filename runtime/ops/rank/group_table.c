@@ -62,10 +62,15 @@ static void find_hashed_groups(nesti_group_table *table, const uint64_t *keys, i
                                uint32_t *groups) {
   key_slot *slots = table->slots;
   uint64_t slot_count = table->slot_count;
+  key_slot *homes[NESTI_BLOCK];
 #pragma GCC unroll 2
   for (int i = 0; i < count; i++) {
-    const key_slot *home = home_of(slots, slot_count, keys[i]);
-    groups[i] = (uint32_t)home->group & -(uint32_t)(home->key == keys[i]);
+    homes[i] = home_of(slots, slot_count, keys[i]);
+    __builtin_prefetch(homes[i]);
+  }
+#pragma GCC unroll 2
+  for (int i = 0; i < count; i++) {
+    groups[i] = (uint32_t)homes[i]->group & -(uint32_t)(homes[i]->key == keys[i]);
   }
   /* The commonest keys came first, and so lie in their own slots. */
   if (table->plan->method == NESTI_RANK_HOT_KEYS && table->group_count == table->plan->groups) {
@@ -78,8 +83,8 @@ static void find_hashed_groups(nesti_group_table *table, const uint64_t *keys, i
     missed_count += groups[i] == COLD;
   }
   for (int m = 0; m < missed_count; m++) {
-    uint64_t key = keys[missed[m]];
-    groups[missed[m]] = probe_further(table, home_of(slots, slot_count, key), key);
+    int i = missed[m];
+    groups[i] = probe_further(table, homes[i], keys[i]);
   }
 }
 
@@ -88,7 +93,7 @@ static void find_groups(nesti_group_table *table, const uint64_t *keys, int coun
   if (table->slots) {
     find_hashed_groups(table, keys, count, groups);
   } else {
-    nesti_cells cells = {.first = table->plan->first_key - 1, .last = table->group_count + 1};
+    nesti_cells cells = nesti_dense_cells(table->plan);
     table->ranker->kernels->find_cells(keys, 1, count, &cells, groups);
   }
 }

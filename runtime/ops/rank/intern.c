@@ -227,9 +227,9 @@ static bool rank_delegates(const interner *table, nesti_result **result) {
                       .filter_count = 1,
                       .missing = NEST_MISSING_LAST,
                       .rows = outer->rows};
-  ranker->status = nesti_rank_on_cpu(ranker->job, &query, ranker->probe, result, ranker->error);
+  bool done = nesti_rank_nested(ranker, &query, result);
   nesti_ranker_release(ranker, order);
-  return ranker->status == NEST_OK;
+  return done;
 }
 
 static void number_delegates(void *context, int64_t slice, int worker) {

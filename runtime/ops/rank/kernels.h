@@ -26,6 +26,11 @@ typedef struct nesti_raw_range {
   int64_t cap;
 } nesti_raw_range;
 
+static inline nesti_raw_range nesti_raw_between(uint64_t low, uint64_t high) {
+  uint64_t sign = (uint64_t)1 << 63;
+  return (nesti_raw_range){sign - low, (int64_t)((high - low) ^ sign), INT64_MAX};
+}
+
 /* The cell of a word is (word >> shift) - first, as a signed number brought into [0, last]. */
 typedef struct nesti_cells {
   int shift;
@@ -54,6 +59,9 @@ typedef struct nesti_kernels {
   /* Writes each code << shift, and returns the union of the codes' bits. */
   uint64_t (*encode)(const uint64_t *raw, int count, const nesti_coding *coding, int shift,
                      uint64_t *codes);
+  /* codes ^= (words >> from & mask) << to */
+  void (*splice)(const uint64_t *words, int count, int from, uint64_t mask, int to,
+                 uint64_t *codes);
   void (*mark_outside)(const uint64_t *raw, int count, const nesti_raw_range *range,
                        uint64_t *outside);
   /* Compares the first half of each code with its group's bound. */

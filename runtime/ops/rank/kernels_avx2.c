@@ -112,6 +112,17 @@ static AVX2 uint64_t encode(const uint64_t *raw, int count, const nesti_coding *
   }
 }
 
+static AVX2 void splice(const uint64_t *words, int count, int from, uint64_t mask, int to,
+                        uint64_t *codes) {
+  int whole = count & ~3;
+#pragma GCC unroll 2
+  for (int i = 0; i < whole; i += 4) {
+    __m256i bits = _mm256_srlv_epi64(load(words + i), splat((uint64_t)from)) & splat(mask);
+    store(codes + i, load(codes + i) ^ _mm256_sllv_epi64(bits, splat((uint64_t)to)));
+  }
+  nesti_portable_kernels.splice(words + whole, count - whole, from, mask, to, codes + whole);
+}
+
 static AVX2_INLINE __m256i is_outside(__m256i raw, nesti_raw_range range, bool capped) {
   __m256i moved = _mm256_add_epi64(raw, splat(range.addend));
   __m256i outside = _mm256_cmpgt_epi64(moved, splat((uint64_t)range.span));
@@ -369,9 +380,9 @@ static AVX2 bool sort_roughly(const nesti_item *from, int count, nesti_digits di
 
 const nesti_kernels *nesti_fastest_kernels(void) {
 #ifdef __x86_64__
-  static const nesti_kernels kernels = {encode,      mark_outside, mark_bounded, list_bits,
-                                        widen_range, make_items,   split_items,  find_cells,
-                                        find_digits, sort_roughly};
+  static const nesti_kernels kernels = {encode,     splice,      mark_outside, mark_bounded,
+                                        list_bits,  widen_range, make_items,   split_items,
+                                        find_cells, find_digits, sort_roughly};
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
     return &kernels;
   }

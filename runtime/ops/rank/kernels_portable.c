@@ -13,6 +13,13 @@ static uint64_t encode(const uint64_t *raw, int count, const nesti_coding *codin
   return seen;
 }
 
+static void splice(const uint64_t *words, int count, int from, uint64_t mask, int to,
+                   uint64_t *codes) {
+  for (int i = 0; i < count; i++) {
+    codes[i] ^= (words[i] >> from & mask) << to;
+  }
+}
+
 static void mark_outside(const uint64_t *raw, int count, const nesti_raw_range *range,
                          uint64_t *outside) {
   for (int begin = 0; begin < count; begin += 64) {
@@ -111,6 +118,6 @@ static bool sort_roughly(const nesti_item *from, int count, nesti_digits digits,
   return false;
 }
 
-const nesti_kernels nesti_portable_kernels = {encode,      mark_outside, mark_bounded, list_bits,
-                                              widen_range, make_items,   split_items,  find_cells,
-                                              find_digits, sort_roughly};
+const nesti_kernels nesti_portable_kernels = {encode,     splice,      mark_outside, mark_bounded,
+                                              list_bits,  widen_range, make_items,   split_items,
+                                              find_cells, find_digits, sort_roughly};

@@ -172,18 +172,24 @@ static void encode_numbers(nesti_ranker *ranker, const nesti_field *field, nesti
   }
 }
 
-static void read_words(const nest_text_buffer *texts, int count, int64_t word, uint64_t *words) {
+static void read_words(const nest_text_buffer *texts, int count, int64_t common_length,
+                       int64_t word, uint64_t *words) {
+  if (word != NESTI_LENGTH_WORD) {
+    nesti_text_words(texts, count, common_length, 8 * word, words);
+    return;
+  }
   for (int i = 0; i < count; i++) {
-    words[i] =
-        word == NESTI_LENGTH_WORD ? (uint64_t)texts[i].length : nesti_text_word(texts[i], 8 * word);
+    words[i] = (uint64_t)texts[i].length;
   }
 }
 
-static void encode_text(const nesti_field *field, nesti_rows rows, int shift, uint64_t *codes) {
+static void encode_text(const nesti_kernels *kernels, const nesti_field *field, nesti_rows rows,
+                        int shift, uint64_t *codes) {
   nest_text_buffer texts[NESTI_BLOCK];
   uint64_t words[NESTI_BLOCK];
   nesti_mask nulls;
   nesti_read_text(field->reader, rows, texts, &nulls);
+  int64_t common_length = nesti_common_length(texts, rows.count);
   uint64_t flip = field->coding.flip << shift;
   for (int i = 0; i < rows.count; i++) {
     codes[i] = flip;
@@ -192,13 +198,10 @@ static void encode_text(const nesti_field *field, nesti_rows rows, int shift, ui
   for (int s = 0; s < field->slice_count; s++) {
     text_slice slice = field->slices[s];
     if (s == 0 || slice.word != field->slices[s - 1].word) {
-      read_words(texts, rows.count, slice.word, words);
+      read_words(texts, rows.count, common_length, slice.word, words);
     }
-    uint64_t mask = nesti_low_bits(slice.bits);
     place -= slice.bits;
-    for (int i = 0; i < rows.count; i++) {
-      codes[i] ^= (words[i] >> slice.shift & mask) << place;
-    }
+    kernels->splice(words, rows.count, slice.shift, nesti_low_bits(slice.bits), place, codes);
   }
   nesti_overwrite(codes, &nulls, field->coding.missing << shift);
 }
@@ -206,7 +209,7 @@ static void encode_text(const nesti_field *field, nesti_rows rows, int shift, ui
 static void encode_field(nesti_ranker *ranker, const nesti_field *field, nesti_rows rows, int shift,
                          uint64_t *codes) {
   if (nesti_type_is_text(field->reader->type)) {
-    encode_text(field, rows, shift, codes);
+    encode_text(ranker->kernels, field, rows, shift, codes);
   } else {
     encode_numbers(ranker, field, rows, shift, codes);
   }
@@ -223,9 +226,7 @@ void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows
     const nesti_field *field = &packing->fields[number];
     uint64_t more[NESTI_BLOCK];
     encode_field(ranker, field, rows, 0, more);
-    for (int i = 0; i < rows.count; i++) {
-      codes[i] |= more[i] >> field->dropped << field->shift;
-    }
+    ranker->kernels->splice(more, rows.count, field->dropped, UINT64_MAX, field->shift, codes);
   }
 }
 
@@ -237,14 +238,15 @@ void nesti_encode_items(nesti_ranker *ranker, nesti_rows rows, nesti_item *items
   ranker->kernels->make_items(&ranker->layout, keys, codes, rows, items);
 }
 
-bool nesti_leading_test(const nesti_ranker *ranker, uint64_t limit, nesti_range_test *test) {
+bool nesti_leading_test(const nesti_ranker *ranker, uint64_t *limit, nesti_range_test *test) {
   const nesti_field *field = ranker->order.fields;
   if (ranker->order.field_count == 0 || field->reader != ranker->order_readers ||
-      nesti_type_is_text(field->reader->type) || limit >> field->shift >= field->coding.missing) {
+      nesti_type_is_text(field->reader->type) || *limit >> field->shift >= field->coding.missing) {
     return false;
   }
   nest_type type = field->reader->type;
-  uint64_t worst = ((limit >> field->shift) + field->coding.base) ^ field->coding.flip;
+  *limit |= nesti_low_bits(field->shift);
+  uint64_t worst = ((*limit >> field->shift) + field->coding.base) ^ field->coding.flip;
   uint64_t low = field->coding.flip ? worst : nesti_ordered_min(type);
   uint64_t high = field->coding.flip ? nesti_ordered_max(type) : worst;
   *test = (nesti_range_test){low, high - low, false};

@@ -16,8 +16,8 @@ void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows
 /* Makes the items of a block of rows. */
 void nesti_encode_items(nesti_ranker *ranker, nesti_rows rows, nesti_item *items);
 
-/* Finds a test on the first order column that every row with an order code of at most `limit`
- * passes, if there is one. */
-bool nesti_leading_test(const nesti_ranker *ranker, uint64_t limit, nesti_range_test *test);
+/* Finds a test on the first order column, if there is one, that holds for just the rows whose order
+ * code is at most `*limit`, after raising that past all that the column cannot tell from it. */
+bool nesti_leading_test(const nesti_ranker *ranker, uint64_t *limit, nesti_range_test *test);
 
 #endif

@@ -1,6 +1,7 @@
 #include "ops/rank/plan.h"
 
 #include "ops/rank/best.h"
+#include "ops/rank/cutoff.h"
 #include "ops/rank/packing.h"
 #include "ops/rank/partition.h"
 
@@ -102,8 +103,8 @@ static bool table_fits(const nesti_ranker *ranker, int64_t lanes, double groups,
          groups * (double)(group_bytes * lanes) <= (double)half_of_memory(ranker, lanes);
 }
 
-static bool plan_table(const nesti_ranker *ranker, const nesti_sample *sample,
-                       const key_census *census, nesti_plan *plan) {
+static bool plan_table(nesti_ranker *ranker, const nesti_sample *sample, const key_census *census,
+                       nesti_plan *plan) {
   double once = (double)census->seen_once;
   double rows = (double)sample->selected_rows;
   double k = (double)ranker->query->k;
@@ -138,7 +139,8 @@ static bool plan_table(const nesti_ranker *ranker, const nesti_sample *sample,
     }
   }
   plan->log_items = (int64_t)(4 * k * groups + 1.25 * unpruned / (double)plan->lanes);
-  return true;
+  return plan->method != NESTI_RANK_DENSE_TABLE || has_tail ||
+         nesti_plan_cutoff(ranker, sample, groups, plan);
 }
 
 static bool plan_keys(nesti_ranker *ranker, const nesti_sample *sample, nesti_plan *plan) {
@@ -168,7 +170,8 @@ bool nesti_plan_pruning(nesti_ranker *ranker, const nesti_sample *sample, nesti_
                        .log_items = 8 * k};
   if (sample->count == 0 || sample->selected_rows / lanes < ROWS_PER_KEPT * k ||
       (ranker->keys.bits > 0 && !plan_keys(ranker, sample, plan))) {
-    return false;
+    plan->lanes = 0;
+    return ranker->status == NEST_OK;
   }
   plan->most_log_items = half_of_memory(ranker, lanes) / (int64_t)sizeof(nesti_item);
   plan->log_items =

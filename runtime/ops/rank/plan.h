@@ -13,12 +13,20 @@ typedef struct nesti_plan {
   uint64_t first_key;       /* Of a dense table. */
   int64_t log_items;        /* The first size of a log. */
   int64_t most_log_items;   /* Of all logs together. Beyond that, pruning is abandoned. */
+  bool has_cutoff;
+  uint64_t cutoff;              /* An order code. */
+  nesti_range_test cutoff_test; /* Holds for just the rows with that code or a better one. */
 } nesti_plan;
+
+/* The first cell and the last take the keys that lie beyond a dense table. */
+static inline nesti_cells nesti_dense_cells(const nesti_plan *plan) {
+  return (nesti_cells){.first = plan->first_key - 1, .last = plan->groups + 1};
+}
 
 /* How many rows a sample needs for a plan, or 0 if k rules out pruning. */
 int64_t nesti_draws_to_plan(const nesti_ranker *ranker);
 
-/* Returns whether pruning pays. */
+/* Where pruning does not pay, the plan has no lanes. */
 bool nesti_plan_pruning(nesti_ranker *ranker, const nesti_sample *sample, nesti_plan *plan);
 
 #endif

@@ -3,6 +3,7 @@
  * they keep is sorted like any other rows, which settles ties and later order columns too. */
 #include "ops/rank/prune.h"
 
+#include "ops/rank/cutoff.h"
 #include "ops/rank/group_table.h"
 #include "ops/rank/packing.h"
 
@@ -17,6 +18,9 @@ typedef struct prune_pass {
   nesti_best_rules rules;
   char *tables;
   nesti_log *logs;
+  int64_t *log_capacities;
+  bool takes_cutoff; /* This is the first round of two. */
+  nesti_needy needy; /* For the second. */
   int64_t morsel_count;
   _Atomic int64_t morsels_taken;
   _Atomic int64_t spare_log_items;
@@ -112,20 +116,62 @@ static bool make_room(lane *own) {
   if (own->log.count + NESTI_BLOCK <= own->log_capacity) {
     return true;
   }
-  sift(own);
+  if (!own->pass->takes_cutoff) {
+    sift(own);
+  }
   return own->log.count + NESTI_BLOCK <= own->log_capacity * 2 / 3 ||
          grow_log(own, 2 * own->log_capacity);
 }
 
-static void scan_block(lane *own, nesti_rows block) {
+static void log_rows_within_cutoff(lane *own, nesti_rows block) {
   nesti_ranker *ranker = own->pass->ranker;
-  /* The bound of the only group is one more filter, which spares most blocks any other work. */
-  nesti_range_test leading;
-  bool leads =
-      own->pass->plan->method == NESTI_RANK_ONE_GROUP &&
-      nesti_leading_test(ranker, nesti_best_limit(own->table.rules, own->table.best), &leading);
   nesti_row_list list;
-  nesti_rows rows = nesti_select(ranker, block, leads ? &leading : NULL, &list);
+  nesti_rows rows = nesti_select(ranker, block, &own->pass->plan->cutoff_test, &list);
+  nesti_encode_items(ranker, rows, own->log.items + own->log.count);
+  own->log.count += rows.count;
+}
+
+static nesti_rows needy_rows_beyond_cutoff(const lane *own, nesti_rows block,
+                                           nesti_row_list *list) {
+  nesti_ranker *ranker = own->pass->ranker;
+  nesti_row_list filtered;
+  if (nesti_type_is_text(ranker->key_readers->type)) {
+    block = nesti_filter(ranker, block, &filtered); /* Cheaper than packing text. */
+  }
+  nesti_row_list needy;
+  nesti_rows rows = nesti_needy_rows(ranker, &own->pass->needy, block, &needy);
+  if (rows.count == 0) {
+    return (nesti_rows){0};
+  }
+  rows = nesti_select(ranker, rows, NULL, list);
+  uint64_t codes[NESTI_BLOCK];
+  nesti_encode(ranker, &ranker->order, rows, codes);
+  uint64_t cutoff = own->pass->plan->cutoff;
+  int count = 0;
+  for (int i = 0; i < rows.count; i++) {
+    list->rows[count] = nesti_row(rows, i);
+    count += codes[i] > cutoff;
+  }
+  return (nesti_rows){0, list->rows, count};
+}
+
+static nesti_rows rows_to_offer(const lane *own, nesti_rows block, nesti_row_list *list) {
+  const prune_pass *pass = own->pass;
+  if (pass->plan->has_cutoff) {
+    return needy_rows_beyond_cutoff(own, block, list);
+  }
+  /* The bound of the only group is one more filter, which spares most blocks any other work. */
+  uint64_t limit = nesti_best_limit(pass->rules, own->table.best);
+  nesti_range_test leading;
+  bool leads = pass->plan->method == NESTI_RANK_ONE_GROUP &&
+               nesti_leading_test(pass->ranker, &limit, &leading);
+  return nesti_select(pass->ranker, block, leads ? &leading : NULL, list);
+}
+
+static void offer_block(lane *own, nesti_rows block) {
+  nesti_ranker *ranker = own->pass->ranker;
+  nesti_row_list list;
+  nesti_rows rows = rows_to_offer(own, block, &list);
   if (rows.count == 0) {
     return;
   }
@@ -157,7 +203,7 @@ static bool scan_next_morsel(lane *own) {
       pass->abandoned = true;
       return false;
     }
-    scan_block(own, nesti_block(row, end));
+    (pass->takes_cutoff ? log_rows_within_cutoff : offer_block)(own, nesti_block(row, end));
   }
   return true;
 }
@@ -165,20 +211,52 @@ static bool scan_next_morsel(lane *own) {
 static void run_lane(void *context, int64_t number, int worker) {
   (void)worker;
   prune_pass *pass = context;
-  char *memory = pass->tables + (size_t)number * nesti_group_table_bytes(pass->plan, pass->rules);
-  lane own = {.pass = pass,
-              .table = nesti_make_group_table(pass->ranker, pass->plan, pass->rules, memory),
-              .log = pass->logs[number],
-              .log_capacity = pass->plan->log_items};
+  lane own = {
+      .pass = pass, .log = pass->logs[number], .log_capacity = pass->log_capacities[number]};
+  if (!pass->takes_cutoff) {
+    char *memory = pass->tables + (size_t)number * nesti_group_table_bytes(pass->plan, pass->rules);
+    own.table = nesti_make_group_table(pass->ranker, pass->plan, pass->rules, memory);
+  }
   while (scan_next_morsel(&own)) {
   }
-  /* With hot keys most of the log is cold, and sifting would cost more than it saves. */
-  if (!pass->abandoned && pass->plan->method != NESTI_RANK_HOT_KEYS) {
+  /* Sifting pays unless most of the log is cold or was within a cut-off. */
+  if (!pass->abandoned && pass->plan->method != NESTI_RANK_HOT_KEYS && !pass->takes_cutoff &&
+      own.log.count >= 2 * pass->logs[number].count) {
     nesti_best_settle(pass->rules, own.table.best);
     nesti_group_table_settle(&own.table);
     sift(&own);
   }
   pass->logs[number] = own.log;
+  pass->log_capacities[number] = own.log_capacity;
+}
+
+static bool run_round(prune_pass *pass, bool takes_cutoff) {
+  pass->takes_cutoff = takes_cutoff;
+  pass->morsels_taken = 0;
+  return nesti_ranker_for(pass->ranker, pass->plan->lanes, run_lane, pass);
+}
+
+static bool fill_logs(prune_pass *pass) {
+  nesti_ranker *ranker = pass->ranker;
+  const nesti_plan *plan = pass->plan;
+  bool done = !plan->has_cutoff ||
+              (run_round(pass, true) && nesti_find_needy(ranker, plan, pass->logs, &pass->needy));
+  if (done) {
+    pass->tables =
+        nesti_ranker_allocate(ranker, plan->lanes, nesti_group_table_bytes(plan, pass->rules));
+    done = pass->tables && run_round(pass, false);
+  }
+  nesti_ranker_release(ranker, pass->tables);
+  nesti_ranker_release(ranker, pass->needy.is_needy);
+  return done;
+}
+
+static unsigned methods_of(const prune_pass *pass) {
+  const nesti_plan *plan = pass->plan;
+  return plan->method | (plan->backwards ? NESTI_RANK_BACKWARDS : 0) |
+         (plan->has_cutoff ? NESTI_RANK_CUTOFF : 0) |
+         (plan->has_cutoff && !pass->needy.is_solid ? NESTI_RANK_SCATTERED_NEEDY : 0) |
+         (pass->abandoned ? NESTI_RANK_PRUNING_ABANDONED : 0);
 }
 
 bool nesti_prune(nesti_ranker *ranker, const nesti_plan *plan, nesti_partitions *partitions) {
@@ -188,23 +266,21 @@ bool nesti_prune(nesti_ranker *ranker, const nesti_plan *plan, nesti_partitions 
       .ranker = ranker,
       .plan = plan,
       .rules = nesti_best_rules_of(query, ties_lose),
-      .logs = nesti_ranker_allocate(ranker, plan->lanes, sizeof *pass.logs),
+      .logs = nesti_ranker_allocate(ranker, plan->lanes, sizeof(nesti_log) + sizeof(int64_t)),
       .morsel_count = nesti_max(query->rows / MORSEL_ROWS, MORSELS_PER_LANE * plan->lanes),
       .spare_log_items = plan->most_log_items - plan->lanes * plan->log_items,
   };
   if (!pass.logs) {
     return false;
   }
+  pass.log_capacities = (int64_t *)(pass.logs + plan->lanes);
   for (int64_t number = 0; number < plan->lanes; number++) {
     pass.logs[number] =
         (nesti_log){nesti_ranker_allocate(ranker, plan->log_items, sizeof(nesti_item)), 0};
+    pass.log_capacities[number] = plan->log_items;
   }
-  pass.tables =
-      nesti_ranker_allocate(ranker, plan->lanes, nesti_group_table_bytes(plan, pass.rules));
-  bool done = pass.tables && nesti_ranker_for(ranker, plan->lanes, run_lane, &pass);
-  nesti_ranker_release(ranker, pass.tables);
-  ranker->probe->methods |= plan->method | (plan->backwards ? NESTI_RANK_BACKWARDS : 0) |
-                            (pass.abandoned ? NESTI_RANK_PRUNING_ABANDONED : 0);
+  bool done = ranker->status == NEST_OK && fill_logs(&pass);
+  ranker->probe->methods |= methods_of(&pass);
   if (done && !pass.abandoned) {
     done = nesti_partition_logs(ranker, pass.logs, plan->lanes, partitions);
   }

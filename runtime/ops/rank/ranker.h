@@ -47,6 +47,9 @@ void nesti_ranker_release(const nesti_ranker *ranker, void *memory);
 /* nesti_job_for. It also returns false, with no failure, once a guess has proved wrong. */
 bool nesti_ranker_for(nesti_ranker *ranker, int64_t count, nesti_loop_body body, void *context);
 
+/* Runs another query as a step of this ranking. */
+bool nesti_rank_nested(nesti_ranker *ranker, const nest_query *query, nesti_result **result);
+
 /* Long loops ask this between blocks. */
 static inline bool nesti_ranker_halted(const nesti_ranker *ranker) {
   return nesti_run_stopped(ranker->job) ||
@@ -68,6 +71,10 @@ static inline nesti_rows nesti_block(int64_t first, int64_t end) {
 typedef struct nesti_row_list {
   int64_t rows[NESTI_BLOCK + NESTI_LIST_SLACK];
 } nesti_row_list;
+
+/* This and the next two return `rows` itself if they keep all. */
+nesti_rows nesti_marked_rows(const nesti_ranker *ranker, nesti_rows rows, const nesti_mask *marked,
+                             nesti_row_list *list);
 
 /* The rows that pass the filters, but for those that are dropped for a missing order value. Unless
  * `leading` is NULL, the first order column must pass that test too. */

@@ -215,6 +215,19 @@ static nest_text_buffer viewed_text(const nest_column *chunk, int64_t row) {
   return (nest_text_buffer){chunk->buffers[view.buffer].bytes + view.offset, view.length};
 }
 
+static inline void load_offsets(const segment *part, nest_type offset_type,
+                                nest_text_buffer *restrict texts) {
+  const char *offsets = nesti_element(part->chunk, 0);
+  const char *bytes = part->chunk->bytes;
+  int64_t size = nesti_type_bytes(offset_type);
+  for (int i = 0; i < part->rows.count; i++) {
+    const char *pair = offsets + row_in_chunk(part, i) * size;
+    int64_t begin = (int64_t)nesti_load_raw(offset_type, pair);
+    int64_t end = (int64_t)nesti_load_raw(offset_type, pair + size);
+    texts[i] = (nest_text_buffer){bytes ? bytes + begin : "", end - begin};
+  }
+}
+
 static void load_texts(segment part, const nesti_mask *nulls, nest_text_buffer *restrict texts) {
   const nest_column chunk = *part.chunk;
   if (chunk.type == NEST_TEXT_VIEW) {
@@ -223,13 +236,10 @@ static void load_texts(segment part, const nesti_mask *nulls, nest_text_buffer *
         texts[i] = viewed_text(&chunk, row_in_chunk(&part, i));
       }
     }
-    return;
-  }
-  for (int i = 0; i < part.rows.count; i++) {
-    int64_t row = row_in_chunk(&part, i);
-    int64_t begin = nesti_text_offset(&chunk, row);
-    texts[i] = (nest_text_buffer){chunk.bytes ? chunk.bytes + begin : "",
-                                  nesti_text_offset(&chunk, row + 1) - begin};
+  } else if (chunk.type == NEST_TEXT) {
+    load_offsets(&part, NEST_INT32, texts);
+  } else {
+    load_offsets(&part, NEST_INT64, texts);
   }
 }
 
@@ -248,5 +258,30 @@ void nesti_read_text(const nesti_reader *reader, nesti_rows rows, nest_text_buff
     for (uint64_t bits = nulls->words[word]; bits; bits &= bits - 1) {
       texts[64 * word + __builtin_ctzll(bits)] = (nest_text_buffer){"", 0};
     }
+  }
+}
+
+int64_t nesti_common_length(const nest_text_buffer *texts, int count) {
+  int64_t differences = 0;
+  for (int i = 1; i < count; i++) {
+    differences |= texts[i].length ^ texts[0].length;
+  }
+  return count > 0 && differences == 0 ? texts[0].length : -1;
+}
+
+void nesti_text_words(const nest_text_buffer *texts, int count, int64_t common_length,
+                      int64_t start, uint64_t *words) {
+  if (common_length >= 8 && start < common_length) {
+    int64_t from = nesti_min(start, common_length - 8);
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+      nesti_prefetch(texts[i].bytes, 2048);
+      words[i] = __builtin_bswap64(nesti_load_raw(NEST_UINT64, texts[i].bytes + from))
+                 << 8 * (start - from);
+    }
+    return;
+  }
+  for (int i = 0; i < count; i++) {
+    words[i] = nesti_text_word(texts[i], start);
   }
 }

@@ -64,6 +64,13 @@ const uint64_t *nesti_read_numbers(const nesti_reader *reader, nesti_rows rows, 
 void nesti_read_text(const nesti_reader *reader, nesti_rows rows, nest_text_buffer *texts,
                      nesti_mask *nulls);
 
+/* The length that all the texts have, or -1. */
+int64_t nesti_common_length(const nest_text_buffer *texts, int count);
+
+/* nesti_text_word for each of a block of texts. */
+void nesti_text_words(const nest_text_buffer *texts, int count, int64_t common_length,
+                      int64_t start, uint64_t *words);
+
 /* Eight bytes from `start` on, padded with zeros, as a number in the order of the bytes. */
 static inline uint64_t nesti_text_word(nest_text_buffer text, int64_t start) {
   const char *bytes = text.bytes;

@@ -18,22 +18,17 @@ static uint64_t raw_of(nest_type type, uint64_t ordered) {
   return nesti_type_is_float(type) && ordered < zero ? (zero - ordered) - zero : ordered - zero;
 }
 
-static nesti_raw_range raw_between(uint64_t low, uint64_t high) {
-  uint64_t sign = (uint64_t)1 << 63;
-  return (nesti_raw_range){sign - low, (int64_t)((high - low) ^ sign), INT64_MAX};
-}
-
 /* As raw numbers, negative floats run backwards from -0.0, after all the positive ones. No range
  * of floats holds NaN. */
 static nesti_raw_range raw_range(nest_type type, uint64_t low, uint64_t high) {
   uint64_t zero = nesti_ordered_zero(type);
   if (!nesti_type_is_float(type) || low > zero) {
-    return raw_between(raw_of(type, low), raw_of(type, high));
+    return nesti_raw_between(raw_of(type, low), raw_of(type, high));
   }
   if (high < zero) {
-    return raw_between(raw_of(type, high), raw_of(type, low));
+    return nesti_raw_between(raw_of(type, high), raw_of(type, low));
   }
-  nesti_raw_range range = raw_between(0, (zero - low) - zero);
+  nesti_raw_range range = nesti_raw_between(0, (zero - low) - zero);
   range.cap = (int64_t)raw_of(type, high);
   return range;
 }
@@ -95,6 +90,22 @@ static void test_text(const nesti_reader *reader, const nest_filter *filter, nes
   }
 }
 
+nesti_rows nesti_marked_rows(const nesti_ranker *ranker, nesti_rows rows, const nesti_mask *marked,
+                             nesti_row_list *list) {
+  if (nesti_mask_is_empty(marked)) {
+    return (nesti_rows){0};
+  }
+  nesti_mask all = nesti_full_mask(rows.count);
+  if (memcmp(marked, &all, sizeof all) == 0) {
+    return rows;
+  }
+  int count = ranker->kernels->list_bits(marked->words, rows.list ? 0 : rows.first, list->rows);
+  for (int i = 0; rows.list && i < count; i++) {
+    list->rows[i] = rows.list[list->rows[i]];
+  }
+  return (nesti_rows){0, list->rows, count};
+}
+
 static nesti_rows filter_marked(const nesti_ranker *ranker, nesti_rows rows, nesti_mask kept,
                                 nesti_row_list *list) {
   const nest_query *query = ranker->query;
@@ -106,18 +117,7 @@ static nesti_rows filter_marked(const nesti_ranker *ranker, nesti_rows rows, nes
       test_numbers(ranker, reader, ranker->filter_ranges[i], rows, &kept);
     }
   }
-  if (nesti_mask_is_empty(&kept)) {
-    return (nesti_rows){0};
-  }
-  nesti_mask all = nesti_full_mask(rows.count);
-  if (memcmp(&kept, &all, sizeof all) == 0) {
-    return rows;
-  }
-  int count = ranker->kernels->list_bits(kept.words, rows.list ? 0 : rows.first, list->rows);
-  for (int i = 0; rows.list && i < count; i++) {
-    list->rows[i] = rows.list[list->rows[i]];
-  }
-  return (nesti_rows){0, list->rows, count};
+  return nesti_marked_rows(ranker, rows, &kept, list);
 }
 
 nesti_rows nesti_filter(const nesti_ranker *ranker, nesti_rows rows, nesti_row_list *list) {

@@ -23,6 +23,17 @@ static void survey_numbers(const nesti_ranker *ranker, const nesti_reader *reade
   }
 }
 
+static void add_words(nesti_survey *survey, int64_t word, const uint64_t *words, int count) {
+  uint64_t in_some = 0;
+  uint64_t in_all = UINT64_MAX;
+  for (int i = 0; i < count; i++) {
+    in_some |= words[i];
+    in_all &= words[i];
+  }
+  survey->ones[word] |= in_some;
+  survey->zeros[word] |= ~in_all;
+}
+
 static void survey_text(const nesti_ranker *ranker, const nesti_reader *reader, nesti_rows rows,
                         nesti_survey *survey) {
   nest_text_buffer texts[NESTI_BLOCK];
@@ -37,24 +48,21 @@ static void survey_text(const nesti_ranker *ranker, const nesti_reader *reader, 
   for (int i = 0; has_nulls && i < rows.count; i++) {
     texts[i] = texts[nesti_mask_has(&nulls, i) ? present : i];
   }
-  uint64_t lengths[NESTI_BLOCK];
-  for (int i = 0; i < rows.count; i++) {
-    lengths[i] = (uint64_t)texts[i].length;
-    survey->ones[NESTI_LENGTH_WORD] |= lengths[i];
-    survey->zeros[NESTI_LENGTH_WORD] |= ~lengths[i];
+  uint64_t words[NESTI_BLOCK];
+  int64_t common_length = nesti_common_length(texts, rows.count);
+  int length_count = common_length >= 0 ? 1 : rows.count;
+  for (int i = 0; i < length_count; i++) {
+    words[i] = (uint64_t)texts[i].length;
   }
-  ranker->kernels->widen_range(lengths, rows.count, &survey->min, &survey->max);
+  add_words(survey, NESTI_LENGTH_WORD, words, length_count);
+  ranker->kernels->widen_range(words, length_count, &survey->min, &survey->max);
   for (int64_t word = 0; word < NESTI_SURVEYED_WORDS; word++) {
-    bool reached = (uint64_t)(8 * word) < survey->max;
-    uint64_t in_some = 0;
-    uint64_t in_all = reached ? UINT64_MAX : 0;
-    for (int i = 0; reached && i < rows.count; i++) {
-      uint64_t bits = nesti_text_word(texts[i], 8 * word);
-      in_some |= bits;
-      in_all &= bits;
+    if ((uint64_t)(8 * word) < survey->max) {
+      nesti_text_words(texts, rows.count, common_length, 8 * word, words);
+      add_words(survey, word, words, rows.count);
+    } else {
+      survey->zeros[word] = UINT64_MAX;
     }
-    survey->ones[word] |= in_some;
-    survey->zeros[word] |= ~in_all;
   }
 }
 
@@ -94,7 +102,12 @@ static void survey_slice(void *context, int64_t slice, int worker) {
     if (nesti_ranker_halted(pass->ranker) || (pass->stops_at_wide_text && text_is_wide(&survey))) {
       break;
     }
-    nesti_survey_rows(pass->ranker, pass->reader, nesti_block(row, end), &survey);
+    nesti_row_list list;
+    nesti_rows block = nesti_block(row, end);
+    if (nesti_type_is_text(pass->reader->type)) {
+      block = nesti_filter(pass->ranker, block, &list);
+    }
+    nesti_survey_rows(pass->ranker, pass->reader, block, &survey);
   }
   pass->slices[slice] = survey;
 }

@@ -34,7 +34,8 @@ static inline bool nesti_text_is_surveyed_whole(const nesti_survey *survey) {
 void nesti_survey_rows(const nesti_ranker *ranker, const nesti_reader *reader, nesti_rows rows,
                        nesti_survey *survey);
 
-/* Surveys every row, or if `only_if_narrow`, stops once text is known not to fit in a word. */
+/* Surveys every number, or the text of the rows that pass the filters. If `only_if_narrow`, it
+ * stops once text is known not to fit in a word. */
 bool nesti_survey_column(nesti_ranker *ranker, const nesti_reader *reader, bool only_if_narrow,
                          nesti_survey *survey);
 

@@ -1,0 +1,177 @@
+#include "ops/rank/cutoff.h"
+
+#include "ops/rank/best.h"
+#include "ops/rank/packing.h"
+#include "ops/rank/scatter.h"
+
+#include <math.h>
+
+enum {
+  FEWEST_SAMPLED_WITHIN = 32,
+  COUNTS_PER_TASK = 1 << 15
+};
+
+/* A cut-off that lets more of the rows through is no better than the table alone. */
+static const double LARGEST_SHARE = 0.08;
+
+/* The `place`th best code of the sample. `list` has room for all and two more. */
+static uint64_t sampled_code(const nesti_layout *layout, const nesti_sample *sample, int64_t place,
+                             uint64_t *list) {
+  list[1] = (uint64_t)sample->count;
+  for (int64_t i = 0; i < sample->count; i++) {
+    uint64_t code = nesti_item_code(layout, sample->items[i]);
+    list[2 + i] = code - (code == UINT64_MAX);
+  }
+  nesti_best_cut(list, place, 0);
+  return list[0];
+}
+
+/* If keys say nothing of values, two rows of a group lie on one side of the median half the time.
+ */
+static bool groups_are_alike(const nesti_layout *layout, const nesti_sample *sample,
+                             uint64_t median) {
+  int64_t pairs = 0;
+  int64_t split_pairs = 0;
+  int64_t sides[2] = {0, 0};
+  for (int64_t i = 0; i < sample->count; i++) {
+    nesti_item item = sample->items[i];
+    if (i > 0 && nesti_item_key(layout, item) != nesti_item_key(layout, sample->items[i - 1])) {
+      sides[0] = sides[1] = 0;
+    }
+    bool side = nesti_item_code(layout, item) > median;
+    pairs += sides[0] + sides[1];
+    split_pairs += sides[!side];
+    sides[side]++;
+  }
+  return split_pairs * 5 > pairs * 2;
+}
+
+static int64_t count_within(const nesti_layout *layout, const nesti_sample *sample,
+                            uint64_t cutoff) {
+  int64_t within = 0;
+  for (int64_t i = 0; i < sample->count; i++) {
+    within += nesti_item_code(layout, sample->items[i]) <= cutoff;
+  }
+  return within;
+}
+
+bool nesti_plan_cutoff(nesti_ranker *ranker, const nesti_sample *sample, double groups,
+                       nesti_plan *plan) {
+  const nesti_layout *layout = &ranker->layout;
+  double k = (double)ranker->query->k;
+  /* Several deviations over k, for the luck of a group and then for that of the sample. */
+  double share = (k + 4.5 * sqrt(k) + 8) * groups / (double)sample->selected_rows;
+  double expected = fmax(share * (double)sample->count, FEWEST_SAMPLED_WITHIN);
+  int64_t place = (int64_t)(expected + sqrt(expected));
+  if (ranker->query->ties == NEST_TIES_DENSE || expected > LARGEST_SHARE * (double)sample->count) {
+    return true;
+  }
+  uint64_t *list = nesti_ranker_allocate(ranker, sample->count + 2, sizeof *list);
+  if (!list) {
+    return false;
+  }
+  uint64_t median = sampled_code(layout, sample, sample->count / 2, list);
+  uint64_t cutoff = sampled_code(layout, sample, place, list);
+  nesti_ranker_release(ranker, list);
+  int64_t per_lane = 2 * place * sample->selected_rows / sample->count / plan->lanes;
+  plan->has_cutoff =
+      per_lane <= 4 * plan->log_items && nesti_leading_test(ranker, &cutoff, &plan->cutoff_test) &&
+      count_within(layout, sample, cutoff) < 2 * place && groups_are_alike(layout, sample, median);
+  plan->cutoff = cutoff;
+  plan->log_items = plan->has_cutoff ? per_lane : plan->log_items;
+  return true;
+}
+
+typedef struct needy_pass {
+  const nesti_ranker *ranker;
+  const nesti_log *logs;
+  int64_t lanes;
+  nesti_needy *needy;
+  int64_t *counts; /* Of each lane's rows in each cell. */
+  int64_t task_count;
+} needy_pass;
+
+static void count_log(void *context, int64_t lane, int worker) {
+  (void)worker;
+  const needy_pass *pass = context;
+  const nesti_ranker *ranker = pass->ranker;
+  nesti_log log = pass->logs[lane];
+  int64_t cell_count = pass->needy->cells.last + 1;
+  int64_t *counts =
+      memset(pass->counts + lane * cell_count, 0, (size_t)cell_count * sizeof *counts);
+  for (int64_t first = 0; first < log.count; first += NESTI_BLOCK) {
+    uint64_t keys[NESTI_BLOCK];
+    uint64_t codes[NESTI_BLOCK];
+    uint32_t cells[NESTI_BLOCK];
+    int size = nesti_block(first, log.count).count;
+    ranker->kernels->split_items(&ranker->layout, log.items + first, size, keys, codes);
+    ranker->kernels->find_cells(keys, 1, size, &pass->needy->cells, cells);
+    nesti_count_cells(cells, size, counts);
+  }
+}
+
+static void mark_needy(void *context, int64_t task, int worker) {
+  (void)worker;
+  const needy_pass *pass = context;
+  int64_t cell_count = pass->needy->cells.last + 1;
+  int64_t end = cell_count * (task + 1) / pass->task_count;
+  for (int64_t cell = cell_count * task / pass->task_count; cell < end; cell++) {
+    int64_t count = 0;
+    for (int64_t lane = 0; lane < pass->lanes; lane++) {
+      count += pass->counts[lane * cell_count + cell];
+    }
+    /* The cells at the ends hold all the keys beyond the table. */
+    pass->needy->is_needy[cell] =
+        count < pass->ranker->query->k || cell == 0 || cell == cell_count - 1;
+  }
+}
+
+static void look_for_solid_range(nesti_needy *needy) {
+  int64_t changes[3];
+  int change_count = 0;
+  for (int64_t cell = 1; cell <= needy->cells.last && change_count < 3; cell++) {
+    if (needy->is_needy[cell] != needy->is_needy[cell - 1]) {
+      changes[change_count++] = cell;
+    }
+  }
+  needy->is_solid = change_count == 2;
+  if (needy->is_solid) {
+    needy->others = nesti_raw_between(needy->cells.first + (uint64_t)changes[0],
+                                      needy->cells.first + (uint64_t)changes[1] - 1);
+  }
+}
+
+bool nesti_find_needy(nesti_ranker *ranker, const nesti_plan *plan, const nesti_log *logs,
+                      nesti_needy *needy) {
+  *needy = (nesti_needy){.cells = nesti_dense_cells(plan)};
+  int64_t cell_count = needy->cells.last + 1;
+  needy_pass pass = {ranker, logs, plan->lanes,
+                     needy,  NULL, 1 + plan->lanes * cell_count / COUNTS_PER_TASK};
+  needy->is_needy = nesti_ranker_allocate(ranker, cell_count, sizeof *needy->is_needy);
+  pass.counts = nesti_ranker_allocate(ranker, plan->lanes * cell_count, sizeof *pass.counts);
+  bool done = pass.counts && nesti_ranker_for(ranker, plan->lanes, count_log, &pass) &&
+              nesti_ranker_for(ranker, pass.task_count, mark_needy, &pass);
+  nesti_ranker_release(ranker, pass.counts);
+  if (done) {
+    look_for_solid_range(needy);
+  }
+  return done;
+}
+
+nesti_rows nesti_needy_rows(nesti_ranker *ranker, const nesti_needy *needy, nesti_rows block,
+                            nesti_row_list *list) {
+  static const uint64_t zeros[NESTI_BLOCK] = {0};
+  const nesti_kernels *kernels = ranker->kernels;
+  uint64_t keys[NESTI_BLOCK];
+  nesti_mask marked = {{0}};
+  nesti_encode(ranker, &ranker->keys, block, keys);
+  if (needy->is_solid) {
+    kernels->mark_outside(keys, block.count, &needy->others, marked.words);
+  } else {
+    uint32_t cells[NESTI_BLOCK];
+    nesti_mask others;
+    kernels->find_cells(keys, 1, block.count, &needy->cells, cells);
+    kernels->mark_bounded(zeros, cells, block.count, needy->is_needy, marked.words, others.words);
+  }
+  return nesti_marked_rows(ranker, block, &marked, list);
+}

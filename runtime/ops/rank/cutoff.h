@@ -1,0 +1,28 @@
+/* Where groups are large and alike, one cut-off serves nearly all of them. A first round keeps the
+ * rows within it, as cheaply as a filter would. A second reads only the keys, to find the rows of
+ * the needy groups: those that got fewer than k. A bad cut-off costs time, and never a row. */
+#ifndef NESTRT_OPS_RANK_CUTOFF_H
+#define NESTRT_OPS_RANK_CUTOFF_H
+
+#include "ops/rank/partition.h"
+#include "ops/rank/plan.h"
+
+/* Adds a cut-off to the plan of a dense table, if the sample favours one. */
+bool nesti_plan_cutoff(nesti_ranker *ranker, const nesti_sample *sample, double groups,
+                       nesti_plan *plan);
+
+typedef struct nesti_needy {
+  nesti_cells cells;
+  uint32_t *is_needy; /* 1 or 0 for each cell. The caller releases it. */
+  bool is_solid;      /* The groups that are not needy are just the keys in `others`. */
+  nesti_raw_range others;
+} nesti_needy;
+
+/* Takes the logs of the first round. */
+bool nesti_find_needy(nesti_ranker *ranker, const nesti_plan *plan, const nesti_log *logs,
+                      nesti_needy *needy);
+
+nesti_rows nesti_needy_rows(nesti_ranker *ranker, const nesti_needy *needy, nesti_rows block,
+                            nesti_row_list *list);
+
+#endif

@@ -1,0 +1,163 @@
+#include "ops/rank/dictionary.h"
+
+enum {
+  ROWS_PER_ENTRY = 4, /* With fewer, ranking the entries costs too much time and memory. */
+  MOST_REPLACED = 16  /* Each takes a level of recursion. */
+};
+
+/* Neighbouring chunks often share a dictionary, which then counts once. */
+typedef struct column_size {
+  int64_t chunks;
+  int64_t dictionaries;
+  int64_t entries;
+} column_size;
+
+static bool has_new_dictionary(const nest_column *chunk, const nest_column *previous) {
+  return !previous || !nesti_same_array(chunk->dictionary, previous->dictionary);
+}
+
+static column_size size_of(const nest_column *column) {
+  column_size size = {0};
+  for (const nest_column *chunk = column, *previous = NULL; chunk && size.entries < UINT32_MAX;
+       previous = chunk, chunk = chunk->next) {
+    size.chunks++;
+    if (has_new_dictionary(chunk, previous)) {
+      size.dictionaries++;
+      size.entries += chunk->dictionary->length;
+    }
+  }
+  return size;
+}
+
+/* The number of the first column that is worth it, or SIZE_MAX. */
+static size_t column_to_replace(const nest_query *query) {
+  for (size_t number = 0; number < query->key_count + query->order_count && number < MOST_REPLACED;
+       number++) {
+    const nest_column *column = nesti_query_column(query, number);
+    if (column->dictionary && nesti_type_is_text(column->dictionary->type)) {
+      int64_t entries = size_of(column).entries;
+      if (entries > 0 && entries < nesti_min(query->rows / ROWS_PER_ENTRY, UINT32_MAX)) {
+        return number;
+      }
+    }
+  }
+  return SIZE_MAX;
+}
+
+bool nesti_has_dictionary_to_rank(const nest_query *query) {
+  return column_to_replace(query) != SIZE_MAX;
+}
+
+/* The copies of a column's structs, with one array of ranks for all its dictionaries. */
+typedef struct stand_in {
+  column_size size;
+  nest_column *chunks;
+  nest_column *dictionaries;
+  uint32_t *ranks;
+  const nest_ranking *ranked;
+  int64_t slice_count;
+} stand_in;
+
+/* Chains the dictionaries too, as the chunks of one column. */
+static void copy_structs(const nest_column *column, stand_in *made) {
+  nest_column *dictionary = NULL;
+  nest_column *copy = made->chunks;
+  for (const nest_column *chunk = column, *previous = NULL; chunk;
+       previous = chunk, chunk = chunk->next, copy++) {
+    if (has_new_dictionary(chunk, previous)) {
+      dictionary = dictionary ? dictionary + 1 : made->dictionaries;
+      *dictionary = *chunk->dictionary;
+      bool is_last = dictionary == made->dictionaries + made->size.dictionaries - 1;
+      dictionary->next = is_last ? NULL : dictionary + 1;
+    }
+    *copy = *chunk;
+    copy->dictionary = dictionary;
+    copy->next = chunk->next ? copy + 1 : NULL;
+  }
+}
+
+static void store_ranks(void *context, int64_t slice, int worker) {
+  (void)worker;
+  const stand_in *made = context;
+  const nest_ranking *ranked = made->ranked;
+  int64_t end = nesti_slice_begin(ranked->row_count, made->slice_count, slice + 1);
+  for (int64_t i = nesti_slice_begin(ranked->row_count, made->slice_count, slice); i < end; i++) {
+    made->ranks[ranked->rows[i]] = (uint32_t)ranked->ranks[i];
+  }
+}
+
+static bool rank_entries(nesti_ranker *ranker, stand_in *made) {
+  nest_order order = {made->dictionaries[0], NEST_ASCENDING};
+  nest_query query = {.k = made->size.entries,
+                      .order = &order,
+                      .order_count = 1,
+                      .ties = NEST_TIES_DENSE,
+                      .missing = NEST_MISSING_LAST,
+                      .rows = made->size.entries};
+  nesti_result *result = NULL;
+  bool done = nesti_rank_nested(ranker, &query, &result);
+  nest_ranking *ranked = result ? &result->ranking : NULL;
+  made->ranked = ranked;
+  made->slice_count = nesti_slice_count(ranker, made->size.entries);
+  done = done && nesti_ranker_for(ranker, made->slice_count, store_ranks, made);
+  nest_ranking_destroy(ranked);
+  return done;
+}
+
+/* Each keeps its validity bits, and so the last three bits of its offset, for which the ranks have
+ * eight spare places in front. */
+static void point_at_ranks(stand_in *made) {
+  const uint32_t *ranks = made->ranks;
+  for (int64_t i = 0; i < made->size.dictionaries; i++) {
+    nest_column text = made->dictionaries[i];
+    made->dictionaries[i] =
+        (nest_column){.type = NEST_UINT32,
+                      .length = text.length,
+                      .values = ranks - text.offset % 8,
+                      .validity = text.validity ? text.validity + text.offset / 8 : NULL,
+                      .offset = text.offset % 8};
+    ranks += text.length;
+  }
+}
+
+static void rank_replaced(nesti_ranker *ranker, size_t number, const nest_column *column,
+                          nesti_result **result) {
+  nest_query query = *ranker->query;
+  bool is_key = number < query.key_count;
+  size_t bytes =
+      is_key ? query.key_count * sizeof *query.keys : query.order_count * sizeof *query.order;
+  void *copy = nesti_ranker_allocate(ranker, 1, bytes);
+  if (!copy) {
+    return;
+  }
+  if (is_key) {
+    query.keys = memcpy(copy, query.keys, bytes);
+    ((nest_column *)copy)[number] = *column;
+  } else {
+    query.order = memcpy(copy, query.order, bytes);
+    ((nest_order *)copy)[number - query.key_count].column = *column;
+  }
+  nesti_rank_nested(ranker, &query, result);
+  nesti_ranker_release(ranker, copy);
+}
+
+void nesti_rank_with_dictionaries(nesti_ranker *ranker, nesti_result **result) {
+  size_t number = column_to_replace(ranker->query);
+  const nest_column *column = nesti_query_column(ranker->query, number);
+  stand_in made = {.size = size_of(column)};
+  made.chunks =
+      nesti_ranker_allocate(ranker, made.size.chunks + made.size.dictionaries, sizeof *made.chunks);
+  uint32_t *ranks = nesti_ranker_allocate(ranker, 8 + made.size.entries, sizeof *ranks);
+  if (ranks) {
+    ranker->probe->methods |= NESTI_RANK_RANKED_DICTIONARY;
+    made.dictionaries = made.chunks + made.size.chunks;
+    made.ranks = ranks + 8;
+    copy_structs(column, &made);
+    if (rank_entries(ranker, &made)) {
+      point_at_ranks(&made);
+      rank_replaced(ranker, number, made.chunks, result);
+    }
+  }
+  nesti_ranker_release(ranker, ranks);
+  nesti_ranker_release(ranker, made.chunks);
+}
