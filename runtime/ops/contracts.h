@@ -166,7 +166,7 @@ NEST_FN void nesti_survey_top_k(nesti_survey *survey, nest_top_k_args *op) {
   nesti_survey_groups(survey, &op->groups);
   NESTI_NUMBERS(out_offsets, op->groups.count + 1, NESTI_OFFERS);
   survey->size = nesti_greater(op->count, op->groups.count);
-  nesti_need_arrays(survey, 1, op->count + op->groups.count);
+  nesti_need_arrays(survey, 1, op->groups.count);
   nesti_need_pass(survey, op->groups.count);
   nesti_need_group_sort(survey, op->type, op->count, op->groups);
 }

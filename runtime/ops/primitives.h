@@ -29,8 +29,8 @@ typedef struct nesti_sort_job {
   int64_t *indices; /* NULL, or gets first_index + where each result was. Not both are NULL. */
   int64_t count;
   int64_t first_index;
-  /* From 1 to `count`: only this many results need be written. The outputs have room for all. If
-   * it is below `count`, then `out` is NULL. */
+  /* From 1 to `count`: the outputs get only this many results, and have room for no more. A sort
+   * in place needs them all. */
   int64_t needed;
   nest_type type;
   bool descending;

@@ -119,12 +119,12 @@ NESTI_PORTABLE_BODY(int64_t, perform_gather)(nest_task *t, const nesti_op *args)
 NESTI_PORTABLE_BODY(int64_t, perform_sort)(nest_task *t, const nesti_op *args) {
   const nest_sort_args *op = &args->as.sort;
   nesti_work work = begin(t, args);
-  NESTI_LET(nesti_group_sort, job, .in = op->in, .out = op->out, .order = op->indices,
+  NESTI_LET(nesti_group_sort, job, .in = op->in, .out = op->out, .indices = op->indices,
             .values = op->values, .out_values = op->out_values, .count = op->count, .k = op->count,
             .type = op->type, .value_type = op->value_type,
             .descending = op->direction == NEST_DESCENDING);
   if (op->out_values) {
-    job.order = nesti_step_numbers(&work, op->indices, op->count);
+    job.indices = nesti_step_numbers(&work, op->indices, op->count);
   }
   if (op->out_values && op->out_values == op->values) {
     void *copy = nesti_step_scratch(&work, op->value_type, op->count);
@@ -157,10 +157,9 @@ NEST_FN const int64_t *place_groups(nesti_work *work, const nest_top_k_args *op)
 NESTI_PORTABLE_BODY(int64_t, perform_top_k)(nest_task *t, const nesti_op *args) {
   const nest_top_k_args *op = &args->as.top_k;
   nesti_work work = begin(t, args);
-  NESTI_LET(nesti_group_sort, job, .in = op->in, .values = op->in, .out_values = op->out,
-            .out_indices = op->indices, .count = op->count, .k = op->k, .type = op->type,
-            .value_type = op->type, .descending = op->direction == NEST_DESCENDING);
-  job.order = nesti_step_numbers(&work, NULL, op->count);
+  NESTI_LET(nesti_group_sort, job, .in = op->in, .out = op->out, .indices = op->indices,
+            .count = op->count, .k = op->k, .type = op->type,
+            .descending = op->direction == NEST_DESCENDING);
   int64_t results = nesti_lesser(op->k, op->count);
   if (nesti_has_groups(op->groups)) {
     job.out_offsets = place_groups(&work, op);

@@ -109,23 +109,18 @@ NESTI_PORTABLE_BODY(bool, reduce_groups)(nest_task *t, const nesti_segmented_red
 /* ---- Sort ---- */
 
 NESTI_OUTLINED void sort_group(nesti_work *work, const nesti_group_sort *all, nest_group group) {
-  const int64_t needed = nesti_lesser(group.count, all->k);
-  int64_t *order = (int64_t *)nesti_element_at(NEST_INT64, all->order, group.begin);
+  const int64_t place = all->out_offsets ? all->out_offsets[group.index] : group.begin;
   NESTI_LET(nesti_sort_job, job, .in = nesti_element_at(all->type, all->in, group.begin),
-            .out = nesti_element_at(all->type, all->out, group.begin), .indices = order,
-            .count = group.count, .first_index = group.begin, .needed = needed, .type = all->type,
+            .out = nesti_element_at(all->type, all->out, place),
+            .indices = (int64_t *)nesti_element_at(NEST_INT64, all->indices, place),
+            .count = group.count, .first_index = group.begin,
+            .needed = nesti_lesser(group.count, all->k), .type = all->type,
             .descending = all->descending);
   nesti_step_sort(work, &job);
-
-  const int64_t place = all->out_offsets ? all->out_offsets[group.index] : group.begin;
   if (all->out_values) {
     NESTI_STEP(work, GATHER, .type = all->value_type, .in = all->values, .limit = all->count,
-               .indices = order, .count = needed,
+               .indices = job.indices, .count = job.needed,
                .out = nesti_element_at(all->value_type, all->out_values, place));
-  }
-  if (all->out_indices) {
-    NESTI_STEP(work, GATHER, .type = NEST_INT64, .in = order, .count = needed,
-               .out = all->out_indices + place);
   }
 }
 
@@ -138,7 +133,7 @@ typedef struct giant_sort_args {
   nest_group group;
 } giant_sort_args;
 
-NEST_TASK(nesti_sort_giant, giant_sort_args, NEST_THREAD, .spawns = NESTI_SPREAD_SPAWNS + 2) {
+NEST_TASK(nesti_sort_giant, giant_sort_args, NEST_THREAD, .spawns = NESTI_SPREAD_SPAWNS + 1) {
   nesti_work work = {t, true, false};
   sort_group(&work, &args->job, args->group);
 }

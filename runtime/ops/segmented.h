@@ -4,16 +4,14 @@
 
 #include "ops/steps.h"
 
-/* Sorts `in` into `out` and `order`, each group in its own place. Then takes each group's first `k`
- * of `values` and of `order`, to out_offsets[group] or else to its own place. Outputs may be NULL,
- * but `order` is needed for anything to be taken. */
+/* Sorts each group of `in`, and writes its first `k` results from out_offsets[group] on, or else in
+ * its own place. Outputs may be NULL, but `out_values` needs `indices`. */
 typedef struct nesti_group_sort {
   const void *in;
   void *out;
-  int64_t *order;
+  int64_t *indices;
   const void *values;
   void *out_values;
-  int64_t *out_indices;
   const int64_t *out_offsets;
   int64_t count;
   int64_t k;

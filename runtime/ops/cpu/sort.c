@@ -34,50 +34,50 @@ NESTI_CPU_INLINE void permute_fixed(nesti_order order, nest_type word_type, nest
 }
 
 /* `from` may be `to`; `spare` has room for a copy. */
-static void permute(nesti_order order, nest_type type, const void *from, void *to, int64_t count,
-                    void *spare) {
+static void permute(nesti_order order, nest_type type, const void *from, void *to,
+                    const nesti_sort_job *job, void *spare) {
   if (from == to) {
-    from = memcpy(spare, from, (size_t)(count * nesti_element_bytes(type)));
+    from = memcpy(spare, from, (size_t)(job->count * nesti_element_bytes(type)));
   }
   if (order.word_type == NEST_UINT64) {
-    permute_fixed(order, NEST_UINT64, type, from, to, count);
+    permute_fixed(order, NEST_UINT64, type, from, to, job->needed);
   } else if (nesti_is_narrow(type)) {
-    permute_fixed(order, NEST_UINT32, NEST_UINT32, from, to, count);
+    permute_fixed(order, NEST_UINT32, NEST_UINT32, from, to, job->needed);
   } else {
-    permute_fixed(order, NEST_UINT32, NEST_UINT64, from, to, count);
+    permute_fixed(order, NEST_UINT32, NEST_UINT64, from, to, job->needed);
   }
 }
 
 /* `room` holds two numbers for each value. */
-static void sort_in(int64_t *room, nesti_sort_job job, bool moves_indices) {
+static void sort_in(int64_t *room, nesti_sort_job job, const int64_t *origins) {
   nesti_keys keys = {.keys = room, .count = job.count};
   nesti_make_keys(&keys, job.type, job.descending, job.in);
-  if (keys.are_in_order && (!job.out || job.out == job.in) && (!job.indices || moves_indices)) {
+  if (keys.are_in_order && (!job.out || job.out == job.in) && job.indices == origins) {
     return;
   }
   nesti_order order = {.words = room + job.count};
   nesti_find_order(&keys, &order);
   if (job.out) {
-    permute(order, job.type, job.in, job.out, job.count, room);
+    permute(order, job.type, job.in, job.out, &job, room);
   }
-  if (job.indices && moves_indices) {
-    permute(order, NEST_INT64, job.indices, job.indices, job.count, room);
+  if (job.indices && origins) {
+    permute(order, NEST_INT64, origins, job.indices, &job, room);
   } else if (job.indices) {
-    for (int64_t i = 0; i < job.count; i++) {
+    for (int64_t i = 0; i < job.needed; i++) {
       job.indices[i] = job.first_index + position_at(order, order.word_type, i);
     }
   }
 }
 
-bool nesti_sort_all(nest_task *t, const nesti_sort_job *job, bool moves_indices) {
+bool nesti_sort_all(nest_task *t, const nesti_sort_job *job, const int64_t *origins) {
   if (job->count <= MOST_ON_STACK) {
     int64_t room[2 * MOST_ON_STACK];
-    sort_in(room, *job, moves_indices);
+    sort_in(room, *job, origins);
     return true;
   }
   int64_t *room = borrow(t, 2 * job->count);
   if (room) {
-    sort_in(room, *job, moves_indices);
+    sort_in(room, *job, origins);
     nesti_host_release(memory_of(t), room);
   }
   return room != NULL;
@@ -94,11 +94,12 @@ typedef struct shortlist {
   bool has_bar;
 } shortlist;
 
-static void cut_back(shortlist *list, int64_t needed) {
+static void cut_back(shortlist *list) {
   const nesti_sort_job job = list->job;
-  sort_in(list->room, job, true);
-  list->job.count = needed;
-  list->bar = nesti_signed_key(job.type, job.descending, nesti_load(job.type, job.in, needed - 1));
+  sort_in(list->room, job, job.indices);
+  list->job.count = job.needed;
+  list->bar =
+      nesti_signed_key(job.type, job.descending, nesti_load(job.type, job.in, job.needed - 1));
   list->has_bar = true;
 }
 
@@ -128,20 +129,19 @@ bool nesti_pick_first(nest_task *t, const nesti_sort_job *job) {
   shortlist list = {.job = {.in = memory,
                             .out = memory,
                             .indices = memory + capacity,
+                            .needed = job->needed,
                             .type = job->type,
                             .descending = job->descending},
                     .room = memory + 2 * capacity};
   for (int64_t begin = 0; begin < job->count; begin += PICKING_BLOCK) {
     if (list.job.count >= full) {
-      cut_back(&list, job->needed);
+      cut_back(&list);
     }
     consider_block(&list, job, begin);
   }
-  cut_back(&list, job->needed);
-  memcpy(job->indices, list.job.indices, (size_t)job->needed * sizeof *job->indices);
-  if (job->out) {
-    memcpy(job->out, list.job.out, (size_t)(job->needed * nesti_element_bytes(job->type)));
-  }
+  list.job.out = job->out;
+  list.job.indices = job->indices;
+  sort_in(list.room, list.job, memory + capacity);
   nesti_host_release(memory_of(t), memory);
   return true;
 }
@@ -150,5 +150,5 @@ bool nesti_cpu_team_sort(nest_task *t, const nesti_sort_job *args) {
   if (nesti_is_worth_picking(args->needed, args->count)) {
     return nesti_pick_first(t, args);
   }
-  return nesti_sort_all(t, args, false);
+  return nesti_sort_all(t, args, NULL);
 }

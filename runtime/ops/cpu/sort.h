@@ -5,15 +5,16 @@
 
 #include "ops/cpu/order.h"
 
-/* Sorts all of a job. If `moves_indices`, its indices hold numbers that move with the values. */
-bool nesti_sort_all(nest_task *t, const nesti_sort_job *job, bool moves_indices);
+/* Does a job by sorting all its values. `origins`, if not NULL, holds the index that each value is
+ * to be given, and may be the job's own indices. */
+bool nesti_sort_all(nest_task *t, const nesti_sort_job *job, const int64_t *origins);
 
 /* Whether picking `needed` of `count` values is quicker than sorting them all. */
 static inline bool nesti_is_worth_picking(int64_t needed, int64_t count) {
   return count >= 1024 && needed <= count / 16;
 }
 
-/* Writes just the job's `needed` results, to its indices and to `out` if that is not NULL. */
+/* Does a job by picking out the results that it needs. */
 bool nesti_pick_first(nest_task *t, const nesti_sort_job *job);
 
 #endif

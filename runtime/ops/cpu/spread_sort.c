@@ -12,7 +12,9 @@ enum {
 
 typedef struct sort_plan {
   nesti_sort_job job;
-  void *dealt; /* The values, by bucket: the job's output, if that is free to be written. */
+  /* The values and their indices, by bucket: in the job's outputs, if those have room to spare. */
+  void *dealt;
+  int64_t *origins;
   uint16_t *buckets;
   /* For each tile and bucket: how many values it has, and later where they go. */
   int64_t *places;
@@ -71,28 +73,29 @@ NEST_CPU_TASK(nesti_sort_place, plan_args, NEST_THREAD, .spawns = NEST_NO_SPAWNS
   }
 }
 
-NESTI_CPU_INLINE void deal(const sort_plan *plan, int64_t tile, nest_type type, int64_t *indices) {
+NESTI_CPU_INLINE void deal(const sort_plan *plan, int64_t tile, nest_type type) {
   const nesti_sort_job job = plan->job;
   const uint16_t *buckets = plan->buckets;
   void *dealt = plan->dealt;
+  int64_t *origins = plan->origins;
   int64_t *next = plan->places + tile * plan->bucket_count;
   const int64_t end = tile_begin(job.count, plan->tiles, tile + 1);
   for (int64_t i = tile_begin(job.count, plan->tiles, tile); i < end; i++) {
     const int64_t place = next[buckets[i]]++;
     nesti_store(type, dealt, place, nesti_load(type, job.in, i));
     __builtin_prefetch((char *)dealt + place * nesti_element_bytes(type) + 64, 1);
-    if (indices) {
-      indices[place] = job.first_index + i;
-      __builtin_prefetch(indices + place + 8, 1);
+    if (origins) {
+      origins[place] = job.first_index + i;
+      __builtin_prefetch(origins + place + 8, 1);
     }
   }
 }
 
 NEST_CPU_TASK(nesti_sort_deal, plan_args, NEST_THREAD, .spawns = NEST_NO_SPAWNS) {
   if (nesti_is_narrow(args->plan->job.type)) {
-    deal(args->plan, nest_index(t), NEST_UINT32, args->plan->job.indices);
+    deal(args->plan, nest_index(t), NEST_UINT32);
   } else {
-    deal(args->plan, nest_index(t), NEST_UINT64, args->plan->job.indices);
+    deal(args->plan, nest_index(t), NEST_UINT64);
   }
 }
 
@@ -100,13 +103,15 @@ NEST_CPU_TASK(nesti_sort_bucket, plan_args, NEST_THREAD, .spawns = NEST_NO_SPAWN
   const sort_plan *plan = args->plan;
   const int64_t begin = plan->bucket_offsets[nest_index(t)];
   nesti_sort_job job = plan->job;
+  job.count = plan->bucket_offsets[nest_index(t) + 1] - begin;
+  job.needed = nesti_lesser(job.count, job.needed - begin);
+  if (job.needed <= 0) {
+    return;
+  }
   job.in = nesti_element_at(job.type, plan->dealt, begin);
   job.out = nesti_element_at(job.type, job.out, begin);
   job.indices = nesti_element_at(NEST_INT64, job.indices, begin);
-  job.count = plan->bucket_offsets[nest_index(t) + 1] - begin;
-  if (job.count > 0 && begin < job.needed) {
-    nesti_sort_all(t, &job, true);
-  }
+  nesti_sort_all(t, &job, nesti_element_at(NEST_INT64, plan->origins, begin));
 }
 
 static bool spread_all(nest_task *t, const nesti_sort_job *job) {
@@ -119,13 +124,16 @@ static bool spread_all(nest_task *t, const nesti_sort_job *job) {
   plan->job = *job;
   plan->tiles = tiles;
   plan->bucket_count = (int)buckets;
-  plan->dealt = job->out && job->out != job->in
+  const bool is_whole = job->needed == job->count;
+  plan->origins = is_whole || !job->indices ? job->indices : nest_scratch(t, int64_t, job->count);
+  plan->dealt = is_whole && job->out && job->out != job->in
                     ? job->out
                     : nesti_scratch(t, job->count, (size_t)nesti_element_bytes(job->type));
   plan->buckets = nest_scratch(t, uint16_t, job->count);
   plan->places = nest_scratch(t, int64_t, tiles * buckets);
   plan->bucket_offsets = nest_scratch(t, int64_t, buckets + 2);
-  if (!plan->dealt || !plan->buckets || !plan->places || !plan->bucket_offsets) {
+  if ((job->indices && !plan->origins) || !plan->dealt || !plan->buckets || !plan->places ||
+      !plan->bucket_offsets) {
     return false;
   }
   NEST_SPAWN(t, nesti_sort_sample, 1, .plan = plan);
@@ -139,11 +147,12 @@ static bool spread_all(nest_task *t, const nesti_sort_job *job) {
   return true;
 }
 
-/* ---- The first few: each tile picks its own, into the job's indices, and those are sorted ---- */
+/* ---- The first few: each tile picks its own, and those are sorted ---- */
 
 typedef struct pick_args {
   nesti_sort_job job;
   void *picked;
+  int64_t *origins;
   int64_t tiles;
 } pick_args;
 
@@ -153,7 +162,7 @@ NEST_CPU_TASK(nesti_sort_pick, pick_args, NEST_THREAD, .spawns = NEST_NO_SPAWNS)
   const int64_t begin = tile_begin(job.count, args->tiles, tile);
   job.in = nesti_element_at(job.type, job.in, begin);
   job.out = nesti_element_at(job.type, args->picked, tile * job.needed);
-  job.indices += tile * job.needed;
+  job.indices = args->origins + tile * job.needed;
   job.count = tile_begin(job.count, args->tiles, tile + 1) - begin;
   job.first_index += begin;
   nesti_pick_first(t, &job);
@@ -163,7 +172,7 @@ NEST_CPU_TASK(nesti_sort_picked, pick_args, NEST_THREAD, .spawns = NEST_NO_SPAWN
   nesti_sort_job job = args->job;
   job.in = args->picked;
   job.count = args->tiles * job.needed;
-  nesti_sort_all(t, &job, true);
+  nesti_sort_all(t, &job, args->origins);
 }
 
 bool nesti_cpu_spread_sort(nest_task *t, const nesti_sort_job *args) {
@@ -171,10 +180,13 @@ bool nesti_cpu_spread_sort(nest_task *t, const nesti_sort_job *args) {
   if (!nesti_is_worth_picking(args->needed, args->count / tiles)) {
     return spread_all(t, args);
   }
-  void *picked = nest_scratch(t, int64_t, tiles * args->needed);
-  if (picked) {
-    NEST_SPAWN(t, nesti_sort_pick, tiles, .job = *args, .picked = picked, .tiles = tiles);
-    NEST_THEN(t, nesti_sort_picked, .job = *args, .picked = picked, .tiles = tiles);
+  int64_t *picked = nest_scratch(t, int64_t, 2 * tiles * args->needed);
+  if (!picked) {
+    return false;
   }
-  return picked != NULL;
+  const pick_args picking = {*args, picked, picked + tiles * args->needed, tiles};
+  NEST_SPAWN_WITH(t, nesti_sort_pick, nest_grid_1d(tiles), picking);
+  nest_next_stage(t);
+  NEST_SPAWN_WITH(t, nesti_sort_picked, nest_grid_1d(1), picking);
+  return true;
 }

@@ -1,0 +1,194 @@
+"""The operators on 10M values, beside NumPy's and Polars' fastest forms.
+
+As the peers do, ours allocates its outputs on the clock.
+"""
+
+import ctypes
+from collections.abc import Callable
+from ctypes import c_byte, c_int32, c_int64, c_size_t, c_void_p
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from harness import Contender, Result, Settings, race, require
+from harness.library import Runtime, shared_runtime
+
+TARGETS = ["nestrt"]
+FULL_COUNT = 10_000_000
+QUICK_COUNT = 200_000
+TYPES = {"int32": 3, "int64": 4, "float32": 9, "float64": 10}
+
+Array = NDArray[Any]
+Ways = dict[str, Callable[[], Any]]
+Check = Callable[[Any], None]
+
+
+def structure(layout: str) -> type[ctypes.Structure]:
+    """A struct of ops.h, from its fields: `*` marks a pointer, and `.` a 32-bit number."""
+    kinds = {"*": c_void_p, ".": c_int32}
+    fields = [(word.lstrip("*."), kinds.get(word[0], c_int64)) for word in layout.split()]
+    return type("Args", (ctypes.Structure,), {"_fields_": [("size", c_size_t), *fields]})
+
+
+STRUCTS = {
+    "sort": structure(
+        ".type .direction *values count *count_at *out *indices *carried *out_carried"
+        " *offsets groups *groups_at .carried_type .reserved"
+    ),
+    "unique": structure(
+        ".type .reserved *values count *count_at *out *indices *counts *inverse *out_count"
+    ),
+    "isin": structure(".type .reserved *values count *count_at *set set_count *set_count_at *mask"),
+}
+
+
+class Call(ctypes.Structure):
+    """A nest_call. It is aligned to 16 bytes, as a long double is."""
+
+    _fields_ = (("grid", c_int64 * 6), ("aligned", ctypes.c_longdouble), ("rest", c_byte * 1072))
+
+
+def execute(runtime: Runtime, operator: str, values: Array, **fields: Array | int) -> None:
+    plain = {name: x if isinstance(x, int) else x.ctypes.data for name, x in fields.items()}
+    args = STRUCTS[operator](
+        size=ctypes.sizeof(STRUCTS[operator]),
+        type=TYPES[values.dtype.name],
+        values=values.ctypes.data,
+        count=len(values),
+        **plain,
+    )
+    make_call = getattr(runtime.library, f"nest_{operator}_call")
+    make_call.restype = Call
+    runtime.call("nest_execute", runtime.handle, make_call(ctypes.byref(args)))
+
+
+def draw(kind: str, count: int, seed: int = 1) -> Array:
+    """`dense` and `sparse` integers take one tenth as many values as they have."""
+    random = np.random.default_rng(seed)
+    if kind in ("", "float32"):
+        return random.standard_normal(count).astype(kind or "float64")
+    if kind == "int32":
+        return random.integers(-(2**31), 2**31, count, dtype=np.int32)
+    dense = random.integers(0, count // 10, count)
+    return dense if kind == "dense" else dense * np.int64(0x2545F4914F6CDD1D)
+
+
+def equal_to(expected: Array) -> Check:
+    return lambda answer: require(np.array_equal(answer, expected), "its answer differs")
+
+
+def sort(runtime: Runtime, kind: str, count: int) -> tuple[Ways, Check]:
+    values = draw(kind, count)
+    series = pl.Series(values)
+
+    def ours() -> Array:
+        out = np.empty_like(values)
+        execute(runtime, "sort", values, out=out)
+        return out
+
+    ways: Ways = {"nestrt": ours, "NumPy": lambda: np.sort(values), "Polars": series.sort}
+    return ways, equal_to(np.sort(values))
+
+
+def argsort(runtime: Runtime, kind: str, count: int) -> tuple[Ways, Check]:
+    """Ours is stable. The peers need not be, which is faster for them."""
+    values = draw(kind, count)
+    series = pl.Series(values)
+    is_sorted = equal_to(np.sort(values))
+
+    def ours() -> Array:
+        indices = np.empty(count, np.int64)
+        execute(runtime, "sort", values, indices=indices)
+        return indices
+
+    ways: Ways = {"nestrt": ours, "NumPy": lambda: np.argsort(values), "Polars": series.arg_sort}
+    return ways, lambda indices: is_sorted(values[np.asarray(indices)])
+
+
+def unique(runtime: Runtime, kind: str, count: int) -> tuple[Ways, Check]:
+    values = draw(kind, count)
+    frame = pl.DataFrame({"value": values})
+    expected = np.unique(values, return_counts=True)
+
+    def ours() -> tuple[Array, Array]:
+        out, counts, found = np.empty_like(values), np.empty(count, np.int64), np.empty(1, np.int64)
+        execute(runtime, "unique", values, out=out, counts=counts, out_count=found)
+        return out[: found[0]], counts[: found[0]]
+
+    def check(answer: Any) -> None:
+        for found, wanted in zip(answer, expected, strict=True):
+            equal_to(wanted)(found)
+
+    ways: Ways = {
+        "nestrt": ours,
+        "NumPy": lambda: np.unique(values, return_counts=True),
+        "Polars": lambda: frame.group_by("value").len().sort("value").get_columns(),
+    }
+    return ways, check
+
+
+def isin(runtime: Runtime, kind: str, count: int) -> tuple[Ways, Check]:
+    """The set has one hundredth as many values as the input or, if `large`, one tenth."""
+    values = draw("dense" if kind == "dense" else "sparse", count)
+    members = np.random.default_rng(2).choice(values, count // (10 if kind == "large" else 100))
+    series, member_list = pl.Series(values), pl.Series(members).implode()
+
+    def ours() -> Array:
+        mask = np.empty(count, np.bool_)
+        execute(runtime, "isin", values, set=members, set_count=len(members), mask=mask)
+        return mask
+
+    ways: Ways = {"nestrt": ours, "Polars": lambda: series.is_in(member_list)}
+    if kind == "dense":  # Otherwise NumPy sorts, and takes seconds.
+        ways["NumPy"] = lambda: np.isin(values, members)
+    return ways, equal_to(series.is_in(member_list).to_numpy())
+
+
+def segmented_sort(runtime: Runtime, kind: str, count: int) -> tuple[Ways, Check]:
+    """Rows are cut at random, and hold 100 values on average or, if `long`, 1,000."""
+    values = draw("", count)
+    groups = count // (1000 if kind == "long" else 100)
+    cuts = np.sort(np.random.default_rng(2).integers(0, count, groups - 1))
+    offsets = np.concatenate(([0], cuts, [count]))
+    bounds = list(zip(offsets[:-1].tolist(), offsets[1:].tolist(), strict=True))
+    rows = pl.DataFrame({"row": np.repeat(np.arange(groups), np.diff(offsets)), "value": values})
+    lists = rows.group_by("row", maintain_order=True).agg("value")["value"]
+
+    def ours() -> Array:
+        out = np.empty_like(values)
+        execute(runtime, "sort", values, out=out, offsets=offsets, groups=groups)
+        return out
+
+    def by_slices() -> Array:
+        out = values.copy()
+        for begin, end in bounds:
+            out[begin:end].sort()
+        return out
+
+    is_sorted = equal_to(by_slices())
+    ways: Ways = {"nestrt": ours, "NumPy": by_slices, "Polars": lists.list.sort}
+    return ways, lambda out: is_sorted(out.explode() if isinstance(out, pl.Series) else out)
+
+
+BENCHMARKS = {
+    "sort": (sort, ("", "float32", "int32", "dense", "sparse")),
+    "argsort": (argsort, ("", "dense")),
+    "unique": (unique, ("", "dense", "sparse")),
+    "isin": (isin, ("", "dense", "large")),
+    "segmented-sort": (segmented_sort, ("", "long")),
+}
+NAMES = [
+    f"ops/{operator}+{kind}" if kind else f"ops/{operator}"
+    for operator, (_, kinds) in BENCHMARKS.items()
+    for kind in kinds
+]
+
+
+def run(name: str, settings: Settings) -> Result:
+    operator, _, kind = name.removeprefix("ops/").partition("+")
+    count = QUICK_COUNT if settings.quick else FULL_COUNT
+    ways, check = BENCHMARKS[operator][0](shared_runtime(settings), kind, count)
+    ours, *peers = (Contender(who, way, check) for who, way in ways.items())
+    return race(name, settings, ours, peers)
