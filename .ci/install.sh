@@ -8,7 +8,7 @@ packages_of() {
     build) echo gcc g++ make cmake pkg-config libfast-float-dev libxxhash-dev libhwy-dev \
       libzstd-dev liblz4-dev libutf8proc-dev ;;
     test) echo libcriterion-dev git python3 python3-dev python3-venv libopenmpi-dev openmpi-bin ;;
-    perf) echo libtbb-dev python3-venv ;;
+    perf) echo clang libomp-dev libtbb-dev python3-venv ;;
     fuzz) echo clang libclang-rt-dev ;;
     lint) echo clang-format clang-tidy shellcheck python3-venv ;;
     *)

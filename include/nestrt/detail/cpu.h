@@ -167,8 +167,19 @@ NESTI_CPU_INLINE void *nesti_cpu_take_scratch(nest_task *t, int64_t count, size_
   return nesti_cpu_scratch(t->cpu.worker, t->cpu.frame, count, size);
 }
 
+/* Field by field: after a memset, compilers no longer keep the struct in registers. */
+NESTI_CPU_INLINE void nesti_cpu_clear(nest_task *t) {
+  t->index = t->x = t->y = t->z = 0;
+  t->scope = NESTI_WHOLE_TEAM;
+  t->holds_something = false;
+  t->cpu.later_end = NULL;
+  t->cpu.pushed = 0;
+  t->cpu.new_stage = false;
+  t->cpu.took_small_scratch = false;
+}
+
 NESTI_CPU_INLINE void nesti_cpu_begin(nest_task *t, nesti_worker *worker, nesti_record *frame) {
-  __builtin_memset(t, 0, sizeof *t);
+  nesti_cpu_clear(t);
   t->count = 1;
   t->team_memory = worker->team_memory;
   t->cpu.worker = worker;
@@ -185,7 +196,7 @@ NESTI_CPU_INLINE nesti_outcome nesti_cpu_end(const nest_task *t) {
 
 /* A copy whose fresh state the compiler can see. */
 NESTI_CPU_INLINE void nesti_cpu_begin_in_row(nest_task *t, const nest_task *first, int64_t step) {
-  __builtin_memset(t, 0, sizeof *t);
+  nesti_cpu_clear(t);
   t->index = first->index + step;
   t->count = first->count;
   t->x = first->x + step;

@@ -1,9 +1,9 @@
 """The cost of tasks themselves, beside other runtimes. Each module has some of the names."""
 
-from families.tasks import graph
+from families.tasks import graph, trees
 from harness import Result, Settings
 
-MODULES = (graph,)
+MODULES = (trees, graph)
 NAMES = [name for module in MODULES for name in module.NAMES]
 TARGETS = [target for module in MODULES for target in module.TARGETS]
 
