@@ -1,0 +1,26 @@
+# Two made-up cgroup hierarchies. In the second version's, the parent has the tighter quota.
+set(cgroups "${CMAKE_CURRENT_BINARY_DIR}/cgroups")
+file(WRITE "${cgroups}/member-v2" "0::/outer/inner\n")
+file(WRITE "${cgroups}/outer/cpu.max" "250000 100000\n")
+file(WRITE "${cgroups}/outer/memory.max" "max\n")
+file(WRITE "${cgroups}/outer/inner/cpu.max" "max 100000\n")
+file(WRITE "${cgroups}/outer/inner/memory.max" "1073741824\n")
+file(WRITE "${cgroups}/member-v1" "7:pids:/job\n3:cpu,cpuacct:/job\n")
+file(WRITE "${cgroups}/cpu,cpuacct/cpu.cfs_quota_us" "-1\n")
+file(WRITE "${cgroups}/cpu,cpuacct/cpu.cfs_period_us" "100000\n")
+file(WRITE "${cgroups}/cpu,cpuacct/job/cpu.cfs_quota_us" "250000\n")
+file(WRITE "${cgroups}/cpu,cpuacct/job/cpu.cfs_period_us" "50000\n")
+
+# The suite's tasks, through the C compiler even where there is a CUDA toolkit.
+add_library(conformance_tasks_in_c STATIC
+  ../conformance/limit_tasks.c
+  ../conformance/odd_task.c
+  ../conformance/team_tasks.c
+  ../conformance/tree_tasks.c
+  ../conformance/uts.c)
+target_link_libraries(conformance_tasks_in_c PUBLIC conformance_support nestrt::static nestrt_private)
+
+add_executable(test-cpu test_checking.c test_scheduler.c test_system.c ../conformance/test_teams.c)
+target_compile_definitions(test-cpu PRIVATE CGROUPS="${cgroups}")
+target_link_libraries(test-cpu PRIVATE conformance_tasks_in_c)
+nestrt_add_criterion_test(cpu 300 NESTRT_BACKEND=cpu $<TARGET_FILE:test-cpu>)
