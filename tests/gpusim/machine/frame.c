@@ -33,6 +33,18 @@ Frame *frame_new(Function *function, Frame *caller, u32 lanes) {
   return frame;
 }
 
+void frames_free(Function *function) {
+  while (function->spare_frames) {
+    Frame *frame = function->spare_frames;
+    function->spare_frames = frame->caller;
+    free(frame->rows);
+    free(frame->others);
+    free(frame->taint);
+    free(frame->local);
+    free(frame);
+  }
+}
+
 static void frame_leave(Frame *frame, u32 lanes) {
   frame->lanes &= ~lanes;
   if (!frame->lanes) {

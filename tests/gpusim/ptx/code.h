@@ -279,7 +279,7 @@ typedef struct Unit {
   Image *image;
   char *text;
   Map symbols; /* to Symbol */
-  Map files;   /* number to the opening quote of a path */
+  Map files;   /* number to path */
 } Unit;
 
 typedef struct Builtin Builtin;
@@ -355,6 +355,8 @@ void kernel_measure(Function *kernel);    /* decodes it, and adds up its shared 
 /* Ranks the branches, and packs the virtual registers into few rows. */
 void flow_analyse(Function *function, u32 register_count);
 
+/* The machine provides these. */
 const Builtin *builtin_find(Text name);
+void frames_free(Function *function);
 
 #endif

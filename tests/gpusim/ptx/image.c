@@ -56,7 +56,7 @@ void site_print(u32 index) {
     const Site *site = site_at(index);
     const char *path = (const char *)map_get(&function->unit->files, NO_TEXT, site->file);
     if (path) {
-      fprintf(stderr, "    %s %.*s:%u\n", lead, (int)strcspn(path + 1, "\""), path + 1, site->line);
+      fprintf(stderr, "    %s %s:%u\n", lead, path, site->line);
     }
   }
   char *name = demangle(function->name);
@@ -261,7 +261,9 @@ static void index_directive(Unit *unit, Lexer *lexer) {
     index_variable(unit, lexer, linkage, SHARED_SPACE);
   } else if (lexer_accept(lexer, ".file")) {
     u64 number = lexer_integer(lexer);
-    map_put(&unit->files, NO_TEXT, number, (uintptr_t)lexer->token.start);
+    Text quoted = lexer->token;
+    char *path = text_copy((Text){quoted.start + 1, larger(quoted.length, 2) - 2});
+    map_put(&unit->files, NO_TEXT, number, (uintptr_t)path);
     lexer_skip_line(lexer);
   } else if (text_is(word, ".section")) {
     lexer_skip_braces(lexer);
@@ -290,21 +292,41 @@ Image *image_load(const void *wrapper, int device) {
   return image;
 }
 
-static void free_variables(const Map *symbols) {
-  for (size_t i = 0; i < symbols->capacity; i++) {
-    const Symbol *symbol = (const Symbol *)symbols->entries[i].value;
-    Allocation *allocation = symbol && !symbol->function ? allocation_at(symbol->address) : NULL;
-    if (allocation) {
-      allocation_free(allocation);
+static void free_code(Function *function) {
+  for (size_t i = 0; i < function->code.count; i++) {
+    if (function->code.items[i].op == OP_CALL) {
+      free(function->code.items[i].call->arguments.items);
+      free(function->code.items[i].call);
     }
   }
+  free(function->code.items);
+  free(function->parameters.items);
+  free(function->callees.items);
+  free(function->shared_variables.items);
+  frames_free(function);
+  *function = (Function){.name = function->name, .unit = function->unit};
 }
 
-/* The code stays, since reports about earlier writes still name it. */
+static void free_symbols(Map *symbols) {
+  for (size_t i = 0; i < symbols->capacity; i++) {
+    Symbol *symbol = (Symbol *)symbols->entries[i].value;
+    if (symbol && symbol->function) {
+      free_code(symbol->function);
+    } else if (symbol && allocation_at(symbol->address)) {
+      allocation_free(allocation_at(symbol->address));
+    }
+    free(symbol);
+  }
+  free(symbols->entries);
+  *symbols = (Map){0};
+}
+
+/* Names and paths stay, since a report about an earlier write may need them. */
 void image_unload(Image *image) {
-  free_variables(&image->symbols);
+  free_symbols(&image->symbols);
   for (size_t i = 0; i < image->units.count; i++) {
-    free_variables(&image->units.items[i]->symbols);
+    free_symbols(&image->units.items[i]->symbols);
+    free(image->units.items[i]->text);
   }
 }
 

@@ -88,9 +88,22 @@
   X(signed_word, "cvt.s64.s32 cvt.u64.s32 cvt.s32.s64", (i32)a)                                    \
   X(f32_of_s32, "cvt.rn.f32.s32", from_f32((float)(i32)a))                                         \
   X(f64_of_s32, "cvt.rn.f64.s32", from_f64((i32)a))                                                \
+  X(f32_of_u32, "cvt.rn.f32.u32", from_f32((float)(u32)a))                                         \
+  X(f32_of_s64, "cvt.rn.f32.s64", from_f32((float)(i64)a))                                         \
+  X(f64_of_u32, "cvt.rn.f64.u32", from_f64((u32)a))                                                \
+  X(f64_of_s64, "cvt.rn.f64.s64", from_f64((double)(i64)a))                                        \
+  X(min_f32, "min.f32", from_f32(as_f32(is_lesser(as_f32(a), as_f32(b)) ? a : b)))                 \
+  X(max_f32, "max.f32", from_f32(as_f32(is_lesser(-as_f32(a), -as_f32(b)) ? a : b)))               \
+  X(min_f64, "min.f64", is_lesser(as_f64(a), as_f64(b)) ? a : b)                                   \
+  X(max_f64, "max.f64", is_lesser(-as_f64(a), -as_f64(b)) ? a : b)                                 \
   X(f64_of_f32, "cvt.f64.f32", from_f64(as_f32(a)))                                                \
   X(f32_of_f64, "cvt.rn.f32.f64", from_f32((float)as_f64(a)))                                      \
   X(pack32, "pack.b32", b << 32 | (u32)a)
+
+/* min passes over a NaN, and puts -0 before +0. */
+static inline bool is_lesser(double a, double b) {
+  return a < b || b != b || (a == b && signbit(a));
+}
 
 /* All ones if a shift by `count` keeps any bit. */
 static inline u64 in_range(u64 count) {

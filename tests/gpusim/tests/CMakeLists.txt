@@ -29,3 +29,11 @@ target_link_libraries(gpusim_host_api PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_library(gpusim_plugin MODULE plugin.cu)
 set_target_properties(gpusim_plugin PROPERTIES OUTPUT_NAME plugin CUDA_SEPARABLE_COMPILATION ON)
 add_dependencies(test_gpusim gpusim_plugin)
+
+# An installation must work wherever it is moved to.
+add_test(NAME gpusim-installed COMMAND sh -ec [[
+  rm -rf installed "moved prefix"
+  "$0" --install .. --prefix "$PWD/installed"
+  mv installed "moved prefix"
+  "moved prefix/$1/nest-sim" ./nesting order]] "${CMAKE_COMMAND}" "${CMAKE_INSTALL_BINDIR}")
+set_tests_properties(gpusim-installed PROPERTIES TIMEOUT 60)

@@ -182,6 +182,12 @@ enum Inputs {
   X(F32, 0, "cvt.sat.f32.f32 d32, a32", f(a) > 0 ? std::min(f(a), 1.0F) : 0.0F) \
   X(F32, 0, "min.f32 d32, a32, b32", minimum(f(a), f(b))) \
   X(F64, 0, "max.f64 d64, a64, b64", -minimum(-d(a), -d(b))) \
+  X(F32, 0, "max.f32 d32, a32, b32", -minimum(-f(a), -f(b))) \
+  X(F64, 0, "min.f64 d64, a64, b64", minimum(d(a), d(b))) \
+  X(F32, 0, "min.ftz.f32 d32, a32, b32", minimum(ftz(f(a)), ftz(f(b)))) \
+  X(INT, 0, "cvt.rn.f32.u32 d32, a32", float(u32(a))) \
+  X(INT, 0, "cvt.rn.f32.s64 d32, a64", float(i64(a))) \
+  X(INT, 0, "cvt.rn.f64.u32 d64, a32", double(u32(a))) \
   X(F32, 0, "copysign.f32 d32, a32, b32", std::copysign(f(b), f(a))) \
   X(F64, 0, "abs.f64 d64, a64; neg.f64 d64, d64", -std::fabs(d(a))) \
   X(F32, 0, "testp.subnormal.f32 p, a32", std::fpclassify(f(a)) == FP_SUBNORMAL) \
