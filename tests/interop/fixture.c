@@ -7,9 +7,7 @@ nest_runtime *runtime;
 nest_error error;
 
 void open_runtime(void) {
-  nest_options options = NEST_OPTIONS_INIT;
-  options.backend = NEST_BACKEND_CPU;
-  cr_assert_eq(nest_runtime_create(&options, &runtime, &error), NEST_OK, "%s", error.message);
+  cr_assert_eq(nest_runtime_create(NULL, &runtime, &error), NEST_OK, "%s", error.message);
 }
 
 void close_runtime(void) {

@@ -1,4 +1,4 @@
-/* A CPU runtime for each test. */
+/* A runtime for each test, on the back end that NESTRT_BACKEND names. */
 #ifndef NESTRT_TESTS_INTEROP_FIXTURE_H
 #define NESTRT_TESTS_INTEROP_FIXTURE_H
 

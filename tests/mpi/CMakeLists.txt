@@ -4,9 +4,9 @@ if(NOT TARGET nestrt::mpi)
 endif()
 
 add_executable(test-mpi answers.c errors.c main.c sizes.c
-  ../rank/reference.c ../rank/scenario.c ../rank/table.c)
-target_include_directories(test-mpi PRIVATE ..)
-target_link_libraries(test-mpi PRIVATE nestrt::mpi nestrt_private m)
+  ../rank/reference.c ../rank/scenario.c ../rank/table.c ../rank_cuda/fixture.c)
+target_include_directories(test-mpi PRIVATE .. ../rank)
+target_link_libraries(test-mpi PRIVATE nestrt::mpi nestrt_private PkgConfig::CRITERION m)
 
 function(add_mpi_test name backend processes)
   add_test(NAME mpi/${name}
@@ -18,6 +18,28 @@ endfunction()
 foreach(processes 1 2 4)
   add_mpi_test(${processes}-processes cpu ${processes} $<TARGET_FILE:test-mpi> 240)
 endforeach()
+
+# The example in the manual.
+set(manual "${PROJECT_SOURCE_DIR}/docs/mpi.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${manual}")
+file(READ "${manual}" example)
+string(REGEX REPLACE ".*```c\n([^`]*)```.*" "\\1" example "${example}")
+file(CONFIGURE OUTPUT example.c CONTENT "@example@" @ONLY)
+add_executable(test-mpi-example "${CMAKE_CURRENT_BINARY_DIR}/example.c")
+target_link_libraries(test-mpi-example PRIVATE nestrt::mpi)
+add_mpi_test(manual cpu 2 $<TARGET_FILE:test-mpi-example>)
+set_tests_properties(mpi/manual PROPERTIES PASS_REGULAR_EXPRESSION "shop 7: row 3")
+
 if(TARGET sample-cluster)
-  add_mpi_test(sample cpu 3 $<TARGET_FILE:sample-cluster>)
+  add_mpi_test(sample/cpu cpu 3 $<TARGET_FILE:sample-cluster>)
+endif()
+
+if(NESTRT_HAS_CUDA)
+  # Always simulated, because it needs more processes than GPUs, and more GPUs than one.
+  add_mpi_test(3-processes-on-2-gpus auto 3
+    $<TARGET_FILE:nest-sim> --devices 2 --seed 1 $<TARGET_FILE:test-mpi> 15 2)
+  if(TARGET sample-cluster)
+    nestrt_cuda_command(on_cuda 2)
+    add_mpi_test(sample/cuda cuda 2 ${on_cuda} $<TARGET_FILE:sample-cluster>)
+  endif()
 endif()

@@ -1,6 +1,6 @@
 /* The union of the shares against a plain ranking of the whole table. */
 #include "cases.h"
-#include "rank/reference.h"
+#include "rank_cuda/fixture.h"
 
 #include <math.h>
 #include <string.h>
@@ -158,6 +158,10 @@ void test_answers(const cluster *world, int seeds) {
     const int64_t first = part_start(how, rows, world->self, world->count);
     table.bench.state += (uint64_t)world->self;
     keep_part(&table, first, part_start(how, rows, world->self + 1, world->count) - first);
+    if (world->gpus > 0 && (seed + world->self) % 3 != 0) {
+      cuda = world->runtime;
+      move_to_device(&table);
+    }
     nest_mpi_ranking *ranking = must_rank(world, &table.query);
     expect(ranking->first_row == first, "seed %d: the first row", seed);
     check_share(&table.bench, &ranking->share, &whole, seed);

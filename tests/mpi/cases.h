@@ -9,6 +9,7 @@ typedef struct cluster {
   nest_runtime *runtime;
   int self;
   int count;
+  int gpus; /* 0 on the CPU. */
 } cluster;
 
 void expect(bool holds, const char *format, ...) __attribute__((format(printf, 2, 3)));

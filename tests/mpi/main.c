@@ -1,4 +1,4 @@
-/* Usage: mpirun -n PROCESSES test-mpi SEEDS */
+/* Usage: mpirun -n PROCESSES test-mpi SEEDS [GPUS] */
 #include "cases.h"
 
 #include <stdarg.h>
@@ -59,14 +59,19 @@ int main(int argc, char **argv) {
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &world.self);
   MPI_Comm_size(MPI_COMM_WORLD, &world.count);
-  const int seeds = argc == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
+  const int seeds = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
+  world.gpus = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
   expect(seeds > 0, "the number of seeds");
   expect(nest_mpi_runtime_create(MPI_COMM_WORLD, NULL, &world.runtime, &error) == NEST_OK, "%s",
          error.message);
 
   test_errors(&world);
   test_answers(&world, seeds);
-  if (nest_runtime_options(world.runtime)->backend == NEST_BACKEND_CPU) {
+  if (world.gpus > 0) {
+    const nest_options *options = nest_runtime_options(world.runtime);
+    expect(options->backend == NEST_BACKEND_CUDA, "a GPU for each process");
+    expect(options->device == NEST_DEVICE(world.self % world.gpus), "the GPUs in turn");
+  } else {
     test_sizes(&world);
     test_threads_are_divided(&world);
   }

@@ -1,4 +1,4 @@
-"""Arrays on a CUDA device. The simulator defers each upload until something waits for its stream."""
+"""Arrays on a CUDA device. The simulator defers an upload until its stream is waited for."""
 
 import gc
 import weakref
