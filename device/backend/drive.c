@@ -1,6 +1,7 @@
 /* Taking one run to its end: launching the planner, and resuming it whenever it yields. */
 #include "backend/host.h"
 
+#include "backend/wave_trace.h"
 #include "core/error.h"
 #include "core/task_failure.h"
 
@@ -92,14 +93,19 @@ static nest_status run_waves(nesti_lane *lane, nest_run *run, nest_error *error)
   const nesti_mailbox *mailbox = lane->mailbox;
   bool begins_run = run->call != NULL;
   int refusals = 0;
+  nesti_wave_trace tracing = {.lane = lane, .trace = run->span.trace};
   nest_status status = NEST_OK;
   while (status == NEST_OK && !nesti_run_stopped(run)) {
     status = run_planner(lane, begins_run, error);
+    if (status == NEST_OK) {
+      nesti_trace_planner(&tracing);
+    }
     if (status != NEST_OK || mailbox->progress == NESTI_RUN_IS_OVER) {
       break;
     }
     begins_run = false;
     if (mailbox->progress == NESTI_HOST_MUST_LAUNCH) {
+      nesti_trace_host_wave(&tracing);
       status = nesti_launch_wave(lane, run, error);
     } else if (mailbox->progress == NESTI_NOTHING_LAUNCHED) {
       refusals = mailbox->waves_left == NESTI_WAVES_PER_CHAIN ? refusals + 1 : 1;
@@ -108,6 +114,7 @@ static nest_status run_waves(nesti_lane *lane, nest_run *run, nest_error *error)
       refusals = 0;
     }
   }
+  nesti_end_wave_trace(&tracing);
   return status;
 }
 

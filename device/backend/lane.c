@@ -28,6 +28,7 @@ static size_t lay_out(const nesti_lane *lane, nesti_resources *resources) {
   resources->stack = carve(&cursor, capacity * sizeof(nesti_stack_entry));
   resources->fresh = carve(&cursor, capacity * sizeof(uint32_t));
   resources->recycled = carve(&cursor, 2 * capacity * sizeof(uint32_t));
+  resources->origins = carve(&cursor, capacity * sizeof(uint32_t));
   resources->items = carve(&cursor, resources->item_capacity * sizeof(nesti_item));
   return cursor - (uintptr_t)lane->state;
 }
@@ -130,7 +131,9 @@ nest_status nesti_launch_planner(nesti_lane *lane, cudaStream_t stream, bool beg
                          .mailbox = lane->mailbox,
                          .begins_run = begins_run,
                          .plans = plans,
+                         .is_traced = plans && lane->run->span.trace,
                          .waves_left = from_device ? NESTI_WAVES_PER_CHAIN : 0};
+  lane->mailbox->log.count = 0;
   void *parameters[] = {&orders};
   const dim3 one_block = {1, 1, 1};
   const dim3 threads = {NESTI_BLOCK_THREADS, 1, 1};

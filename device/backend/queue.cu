@@ -1,5 +1,6 @@
 /* Spawning: a node from the run's slots, queued for a later wave or for this warp. */
 #include "backend/internal.cuh"
+#include "backend/origin.cuh"
 
 #include <cub/warp/warp_scan.cuh>
 
@@ -148,6 +149,7 @@ extern "C" __device__ void *nesti_device_spawn(nesti_device_state *state, nesti_
   if (!args) {
     return nullptr;
   }
+  nesti_note_origin(state, slot, team->slot);
   if (team->stage != 0) {
     keep_for_later(state->resources.nodes, team, slot);
     return args;
@@ -168,6 +170,7 @@ extern "C" __device__ void *nesti_device_spawn_under(nesti_device_state *state, 
   if (args) {
     if (parent != NESTI_NONE) {
       nesti_count_up(&state->resources.nodes[parent].pending);
+      nesti_note_origin(state, slot, parent);
     }
     nesti_make_ready(state, slot);
   }
@@ -202,6 +205,7 @@ extern "C" __device__ nesti_instance nesti_device_take_nearby(nesti_device_state
     }
   } else if (waiting > 0) {
     mine = deal(state->resources.nodes, nearby, waiting, &taken);
+    nesti_note_nearby(state, nearby->kind, mine.slot != NESTI_NONE);
   }
   __syncwarp();
   if (lane == 0) {

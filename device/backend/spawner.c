@@ -65,7 +65,9 @@ nest_status nest_spawner_close(nest_spawner spawner, nest_run **run, nest_error 
   if (status == NEST_OK) {
     status = nesti_run_create(runtime, "spawner", 0, run, error);
   }
-  if (status != NEST_OK) { /* The caller's kernels may still be writing to the lane's queue. */
+  if (status == NEST_OK) {
+    nesti_run_observe(*run, NESTI_SPAN_RUN);
+  } else { /* The caller's kernels may still be writing to the lane's queue. */
     (void)nesti_drain_stream(lane->cuda, runtime->options.stream, NULL);
   }
   nesti_resume_lane(lane, *run);

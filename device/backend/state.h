@@ -15,6 +15,7 @@ enum {
   NESTI_WAVES_PER_CHAIN = 64,
   NESTI_ARENA_UNIT = 16,
   NESTI_ARENA_PAGES = 1024,
+  NESTI_MOST_ORIGINS = 8,
   NESTI_MESSAGE_BYTES = 200
 };
 
@@ -31,6 +32,7 @@ typedef struct nesti_resources {
   nesti_stack_entry *stack; /* `capacity` */
   uint32_t *fresh;          /* `capacity`: the spawns that became ready in this wave. */
   uint32_t *recycled;       /* 2 * `capacity`: a ring of freed slots. */
+  uint32_t *origins;        /* `capacity`: in a traced run, the grid that made each spawn. */
   nesti_item *items;        /* `item_capacity` */
   char *arena;
   uint32_t capacity;
@@ -75,6 +77,13 @@ typedef struct nesti_arena {
   int32_t cover_steps[NESTI_ARENA_PAGES + 1];
 } nesti_arena;
 
+typedef struct nesti_device_trace {
+  uint32_t is_on;
+  uint32_t wave; /* Its number in the run. */
+  int64_t began;
+  unsigned long long ran_nearby[NESTI_MOST_KINDS];
+} nesti_device_trace;
+
 struct nesti_device_state {
   nesti_resources resources;
   nesti_slots slots;
@@ -83,6 +92,7 @@ struct nesti_device_state {
   uint32_t has_failed;
   unsigned long long claimed[NESTI_MOST_KINDS]; /* Positions of each grid that will have run. */
   nesti_arena arena;
+  nesti_device_trace trace;
 
   /* The planner's own. */
   uint32_t stack_size;
@@ -119,6 +129,28 @@ typedef enum nesti_progress {
   NESTI_HOST_MUST_LAUNCH
 } nesti_progress;
 
+typedef struct nesti_logged_grid {
+  const nesti_device_kind *kind;
+  int64_t instances;
+  /* The grids that spawned its work, as wave * NESTI_MOST_KINDS + grid, up to a NESTI_NONE. */
+  uint32_t origins[NESTI_MOST_ORIGINS];
+} nesti_logged_grid;
+
+typedef struct nesti_logged_wave {
+  int64_t began, ended; /* By the device's clock. */
+  int64_t slots_used;
+  int64_t arena_bytes;
+  uint32_t grid_count;
+  nesti_logged_grid grids[NESTI_MOST_KINDS];
+} nesti_logged_wave;
+
+/* Each planner of a traced chain adds the wave before it. */
+typedef struct nesti_wave_log {
+  int64_t clock; /* When the last planner began. */
+  uint32_t count;
+  nesti_logged_wave waves[NESTI_WAVES_PER_CHAIN];
+} nesti_wave_log;
+
 /* Pinned host memory that the device can reach. */
 typedef struct nesti_mailbox {
   /* From the host. */
@@ -135,6 +167,7 @@ typedef struct nesti_mailbox {
   uint32_t waves_left;
   uint32_t launch_count;
   nesti_launch launches[NESTI_MOST_KINDS];
+  nesti_wave_log log;
 } nesti_mailbox;
 
 /* The parameter of the planner. */
@@ -143,6 +176,7 @@ typedef struct nesti_orders {
   nesti_mailbox *mailbox;
   uint32_t begins_run;
   uint32_t plans;
+  uint32_t is_traced;
   uint32_t waves_left; /* Before it yields. Zero: the host launches. */
 } nesti_orders;
 

@@ -1,5 +1,6 @@
 /* The planner: the parent kernel. It takes stock of the last wave, plans the next, launches its
  * grids, and tail-launches itself. Compiled with NESTI_HOST_LAUNCH, it contains no launch. */
+#include "launch/log.cuh"
 #include "launch/plan.cuh"
 #include "launch/retire.cuh"
 
@@ -114,6 +115,9 @@ __global__ void __launch_bounds__(nesti_plan::THREADS) nestrt::planner(nesti_ord
   if (!orders.plans) {
     return;
   }
+  if (orders.is_traced) {
+    log_last_wave(orders.state, &orders.mailbox->log);
+  }
   if (!has_more_work(orders.state, orders.mailbox)) {
     if (threadIdx.x == 0) {
       orders.mailbox->progress = NESTI_RUN_IS_OVER;
@@ -121,6 +125,9 @@ __global__ void __launch_bounds__(nesti_plan::THREADS) nestrt::planner(nesti_ord
     return;
   }
   plan_wave(orders.state);
+  if (orders.is_traced && threadIdx.x == 0) {
+    orders.state->trace.began = device_clock();
+  }
 #ifndef NESTI_HOST_LAUNCH
   if (orders.waves_left > 0) {
     launch_wave(orders);

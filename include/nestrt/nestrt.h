@@ -24,5 +24,6 @@
 #include <nestrt/status.h>
 #include <nestrt/task.h>
 #include <nestrt/team.h>
+#include <nestrt/trace.h>
 
 #endif

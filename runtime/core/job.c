@@ -24,7 +24,9 @@ nest_status nesti_job_run(nest_runtime *runtime, const char *name, nesti_job_bod
   nest_run job;
   nesti_run_init(&job, runtime, name);
   nesti_runtime_retain(runtime);
+  nesti_run_observe(&job, NESTI_SPAN_OPERATOR);
   status = body(&job, context, error);
+  nesti_span_close(&job.span, status == NEST_OK);
   nesti_runtime_release(runtime);
   return status;
 }
@@ -73,6 +75,9 @@ nest_status nesti_job_start(nest_run *job, nesti_job_body body, void *context, n
   job->job_body = body;
   job->context = context;
   job->next = NULL;
+  if (!job->on_finish) { /* A graph shows its jobs itself, as nodes. */
+    nesti_run_observe(job, NESTI_SPAN_OPERATOR);
+  }
   pthread_mutex_lock(&runtime->lock);
   const nest_status status = provide_thread(runtime, error);
   if (status == NEST_OK) {
@@ -80,6 +85,8 @@ nest_status nesti_job_start(nest_run *job, nesti_job_body body, void *context, n
     jobs->last = job;
     jobs->queued_count++;
     pthread_cond_signal(&jobs->work_queued);
+  } else {
+    nesti_span_close(&job->span, false);
   }
   pthread_mutex_unlock(&runtime->lock);
   return status;

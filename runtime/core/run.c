@@ -6,7 +6,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 _Thread_local void *nesti_current_worker;
@@ -30,7 +29,7 @@ void nesti_run_init(nest_run *run, nest_runtime *runtime, const char *name) {
 nest_status nesti_run_create(nest_runtime *runtime, const char *name, size_t extra_bytes,
                              nest_run **run, nest_error *error) {
   const size_t padded = (sizeof(nest_run) + 15) / 16 * 16;
-  *run = malloc(padded + extra_bytes);
+  *run = nesti_host_allocate(&runtime->host_memory, padded + extra_bytes);
   if (!*run) {
     return NESTI_FAIL(error, NEST_ERROR_MEMORY, "no memory for a run of '%s'", name);
   }
@@ -42,7 +41,7 @@ nest_status nesti_run_create(nest_runtime *runtime, const char *name, size_t ext
 
 void nesti_run_free(nest_run *run) {
   nest_runtime *runtime = run->runtime;
-  free(run);
+  nesti_host_release(&runtime->host_memory, run);
   nesti_runtime_release(runtime);
 }
 
@@ -69,10 +68,24 @@ nest_status nesti_call_prepare(nest_runtime *runtime, nest_call *call, nest_erro
   return runtime->backend->table->check_call(runtime->backend, call, error);
 }
 
+void nesti_run_observe(nest_run *run, nesti_category category) {
+  nesti_observer *observer = &run->runtime->observer;
+  if (nesti_is_watching(observer)) {
+    const nest_call *call = run->call;
+    nesti_span_open(&run->span, observer, category, call ? call->detail.name : run->name,
+                    call ? nesti_call_instances(call) : -1);
+  }
+}
+
 static nest_status start(nest_run *run, const nest_call *call, bool then_help, nest_error *error) {
   nesti_backend *backend = run->runtime->backend;
   run->call = call;
-  return backend->table->start(backend, run, then_help, error);
+  nesti_run_observe(run, NESTI_SPAN_RUN);
+  const nest_status status = backend->table->start(backend, run, then_help, error);
+  if (status != NEST_OK) {
+    nesti_span_close(&run->span, false);
+  }
+  return status;
 }
 
 nest_status nesti_run_start(nest_run *run, const nest_call *call, nest_error *error) {
@@ -127,6 +140,7 @@ void nesti_run_finish(nest_run *run) {
   if (nesti_run_stopped(run) && !run->has_succeeded && run->error.status == NEST_OK) {
     nesti_set_error(&run->error, NEST_ERROR_CANCELLED, "the run of '%s' was cancelled", run->name);
   }
+  nesti_span_close(&run->span, run->error.status == NEST_OK);
   if (run->on_finish) {
     run->on_finish(run);
     return;

@@ -2,6 +2,8 @@
 #ifndef NESTRT_CORE_RUN_H
 #define NESTRT_CORE_RUN_H
 
+#include "trace/observer.h"
+
 #include <nestrt/run.h>
 
 #include <stdatomic.h>
@@ -33,6 +35,7 @@ struct nest_run {
   void *backend_state;
   nesti_job_body job_body;
   void *context;
+  nesti_span span;
   nest_error error; /* Readable once the run has finished. */
 };
 
@@ -49,6 +52,9 @@ NESTI_EXTERN void nesti_run_free(nest_run *run);
 /* Checks a call against the runtime, and lets an operator complete it. */
 NESTI_EXTERN nest_status nesti_call_prepare(nest_runtime *runtime, nest_call *call,
                                             nest_error *error);
+
+/* Shows the run to profilers and traces, if there are any, until it finishes. */
+NESTI_EXTERN void nesti_run_observe(nest_run *run, nesti_category category);
 
 /* Starts a prepared call. On success the run will finish, perhaps before this returns. */
 NESTI_EXTERN nest_status nesti_run_start(nest_run *run, const nest_call *call, nest_error *error);
@@ -75,6 +81,10 @@ extern _Thread_local void *nesti_current_worker;
 
 /* NEST_ERROR_STATE if the calling thread is running a task, and so must not block in `function`. */
 NESTI_EXTERN nest_status nesti_check_may_block(const char *function, nest_error *error);
+
+static inline int64_t nesti_call_instances(const nest_call *prepared) {
+  return prepared->grid.x * prepared->grid.y * prepared->grid.z;
+}
 
 static inline bool nesti_run_stopped(const nest_run *run) {
   return atomic_load_explicit(&run->attention, memory_order_relaxed) & NESTI_RUN_STOPPED;

@@ -68,6 +68,11 @@ nest_status nest_runtime_create(const nest_options *options, nest_runtime **runt
     free_runtime(created);
     return status;
   }
+  status = nesti_observer_init(created, error);
+  if (status != NEST_OK) {
+    (void)nest_runtime_destroy(created, NULL);
+    return status;
+  }
   *runtime = created;
   return NEST_OK;
 }
@@ -88,8 +93,9 @@ nest_status nest_runtime_destroy(nest_runtime *runtime, nest_error *error) {
     nest_buffer_destroy(runtime->buffers);
   }
   runtime->backend->table->destroy(runtime->backend);
+  const nest_status status = nesti_observer_finish(runtime, error);
   free_runtime(runtime);
-  return NEST_OK;
+  return status;
 }
 
 const nest_options *nest_runtime_options(const nest_runtime *runtime) {

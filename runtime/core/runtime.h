@@ -4,6 +4,7 @@
 #include "core/backend.h"
 #include "core/host_memory.h"
 #include "core/job_threads.h"
+#include "trace/observer.h"
 
 #include <nestrt/buffer.h>
 
@@ -15,6 +16,7 @@ struct nest_runtime {
   nesti_backend *backend;
   nesti_host_memory host_memory;
   const void *link; /* The copy of nestrt that created it. */
+  nesti_observer observer;
 
   /* Runs, graphs and rankings that the caller has yet to destroy, and calls in progress. */
   atomic_long handles;

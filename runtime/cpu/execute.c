@@ -6,6 +6,7 @@
 #include "cpu/deque.h"
 #include "cpu/records.h"
 #include "cpu/scratch.h"
+#include "trace/cpu.h"
 
 #include <string.h>
 
@@ -40,7 +41,8 @@ static __attribute__((noinline)) bool execute_slowly(nesti_cpu_worker *worker, n
     if (pool->check_seed) {
       nesti_check_begin(worker, record, record);
     }
-    outcome = record->kind->run_one(&worker->fast, record);
+    outcome = record->run->span.trace ? nesti_run_one_traced(worker, record)
+                                      : record->kind->run_one(&worker->fast, record);
     if (pool->check_seed) {
       nesti_check_end(worker, record, record);
     }

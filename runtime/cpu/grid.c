@@ -10,6 +10,7 @@
 #include "cpu/deque.h"
 #include "cpu/execute.h"
 #include "cpu/records.h"
+#include "trace/cpu.h"
 
 enum {
   CHUNK_NANOSECONDS = 20000,
@@ -27,6 +28,7 @@ typedef struct grid_walk {
   int64_t chunk_started;
   int depth;
   nesti_reservation needs;
+  nesti_outcome (*run_row)(nest_task *next, nesti_record *record, int64_t x_end);
   nest_task next;
 } grid_walk;
 
@@ -49,8 +51,7 @@ static inline int64_t aim(grid_walk *walk, int64_t index, int64_t length) {
 static nesti_outcome run_checked(grid_walk *walk, int64_t position) {
   const int64_t index = nesti_check_permute(walk->worker->pool, position, walk->count);
   nesti_check_begin(walk->worker, walk->spawn, walk->spare_frame);
-  const nesti_outcome outcome =
-      walk->spawn->kind->run_row(&walk->next, walk->spawn, aim(walk, index, 1));
+  const nesti_outcome outcome = walk->run_row(&walk->next, walk->spawn, aim(walk, index, 1));
   nesti_check_end(walk->worker, walk->spawn, walk->spare_frame);
   walk->next.index = position + 1;
   return outcome;
@@ -77,7 +78,7 @@ static inline void run_chunk(grid_walk *walk, int64_t begin, int64_t end) {
     } else if (worker->pool->check_seed) {
       outcome = run_checked(walk, begin);
     } else {
-      outcome = walk->spawn->kind->run_row(&walk->next, walk->spawn, aim(walk, begin, end - begin));
+      outcome = walk->run_row(&walk->next, walk->spawn, aim(walk, begin, end - begin));
     }
     begin = walk->next.index;
     if (needs_room(walk)) {
@@ -183,6 +184,7 @@ bool nesti_execute_grid(nesti_cpu_worker *worker, nesti_record *cursor, int dept
   if (worker->pool->is_watched || (spawn->form & NESTI_FORM_ADMIT)) {
     walk.needs = nesti_reservation_for(worker->pool, spawn);
   }
+  walk.run_row = spawn->run->span.trace ? nesti_run_row_traced : spawn->kind->run_row;
   walk.next.count = walk.count;
   walk.next.y = 0;
   walk.next.z = 0;

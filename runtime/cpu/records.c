@@ -2,6 +2,7 @@
 
 #include "core/task_failure.h"
 #include "cpu/scratch.h"
+#include "trace/cpu.h"
 
 #include <stdlib.h>
 
@@ -76,6 +77,9 @@ bool nesti_cpu_refill(nesti_worker *fast, const nesti_cpu_kind *kind) {
     }
     store->issued++;
     fast->free_records[fast->free_count++] = record;
+  }
+  if (fast->run->span.trace) {
+    nesti_trace_records(fast->run->span.trace, store->issued);
   }
   pthread_mutex_unlock(&store->lock);
 

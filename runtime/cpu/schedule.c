@@ -141,10 +141,11 @@ void *nesti_worker_main(void *context) {
   return NULL;
 }
 
-/* A run that the end of another sets off goes straight into that worker's deque. */
+/* A run that the end of another sets off goes straight into that worker's deque. Under the
+ * caller's limits it waits its turn instead, as a wide graph would fill the queue. */
 static bool start_here(nesti_cpu_pool *pool, nest_run *run) {
   nesti_cpu_worker *worker = nesti_current_worker;
-  if (!worker || worker->pool != pool || worker->is_holding ||
+  if (!worker || worker->pool != pool || pool->is_watched ||
       atomic_load_explicit(&worker->family, memory_order_relaxed) != run->family) {
     return false;
   }
@@ -159,7 +160,7 @@ nest_status nesti_cpu_start(nesti_backend *backend, nest_run *run, bool then_hel
                             nest_error *error) {
   (void)error;
   nesti_cpu_pool *pool = (nesti_cpu_pool *)backend;
-  if (pool->is_watched) {
+  if (pool->is_watched || run->span.trace) {
     atomic_fetch_or(&run->attention, NESTI_RUN_WATCHED);
   }
   if (then_help) {

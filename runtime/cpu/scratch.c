@@ -2,6 +2,8 @@
 
 #include "core/task_failure.h"
 
+#include "trace/cpu.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -105,6 +107,7 @@ void *nesti_scratch_take(nesti_cpu_worker *worker, nesti_record *owner, int64_t 
   }
   *taken = (block){.next = owner->scratch, .bytes = bytes};
   owner->scratch = taken;
+  nesti_note_scratch(worker, owner, cost_of(bytes));
   if (worker->pool->check_seed) {
     memset(taken + 1, NESTI_POISON, (size_t)bytes);
   }
@@ -131,6 +134,7 @@ void nesti_scratch_release(nesti_cpu_worker *worker, nesti_record *owner) {
     if (worker->pool->check_seed) {
       memset(first + 1, NESTI_POISON, (size_t)first->bytes);
     }
+    nesti_note_scratch(worker, owner, -cost_of(first->bytes));
     refund(worker, cost_of(first->bytes));
     give_back(worker, first);
   }

@@ -70,6 +70,7 @@ static void end_run(nest_graph *graph, bool has_succeeded) {
     nesti_job_check(run, &run->error); /* Now, while the graph's name is sure to exist. */
   }
   run->has_succeeded = has_succeeded;
+  nesti_span_close(&graph->span, has_succeeded);
   pthread_mutex_lock(&run->runtime->lock); /* A cancellation may be walking over the nodes. */
   run->on_cancel = NULL;
   pthread_mutex_unlock(&run->runtime->lock);
@@ -84,6 +85,7 @@ static void end_run(nest_graph *graph, bool has_succeeded) {
 
 static inline __attribute__((always_inline)) void end_node(ready_list *ready, nest_node *node,
                                                            bool has_succeeded) {
+  nesti_span_close(&node->span, has_succeeded);
   while (node->edges[NESTI_FORWARD].count == 0) {
     nest_graph *graph = node->graph;
     if (!arrive(&graph->end, graph->sink_count, &has_succeeded)) {
@@ -94,6 +96,7 @@ static inline __attribute__((always_inline)) void end_node(ready_list *ready, ne
       return;
     }
     node = graph->owner;
+    nesti_span_close(&node->span, has_succeeded);
   }
   const nesti_edges out = node->edges[NESTI_FORWARD];
   for (uint32_t i = 0; i < out.count; i++) {
@@ -154,9 +157,19 @@ static bool try_to_start(nest_node *node) {
   return false;
 }
 
+static __attribute__((noinline)) void show_node(nest_node *node, nesti_observer *observer) {
+  nesti_path path;
+  nesti_span_open(&node->span, observer, NESTI_SPAN_NODE, nesti_node_path(node, &path),
+                  nesti_work_count(node));
+}
+
 static __attribute__((noinline)) void begin_node(ready_list *ready, nest_node *node) {
   nesti_forget_result(node);
+  nesti_observer *observer = &node->graph->runtime->observer;
   const bool may_run = node->may_run && !nesti_run_stopped(node->graph->run);
+  if (may_run && nesti_is_watching(observer)) {
+    show_node(node, observer);
+  }
   if (node->kind != NESTI_GRAPH_NODE) {
     if (!may_run || !try_to_start(node)) {
       end_node(ready, node, false);
@@ -173,7 +186,7 @@ static inline bool may_run_in_place(const nesti_cpu_worker *worker, const nest_n
   const nest_graph *graph = node->graph;
   return node->kind == NESTI_CALL_NODE && node->work.call.fits_in_place && node->may_run &&
          atomic_load_explicit(&node->run.attention, memory_order_relaxed) == 0 &&
-         nesti_works_for(worker, graph->run);
+         nesti_works_for(worker, graph->run) && !nesti_is_watching(&graph->runtime->observer);
 }
 
 static inline void run_in_place(ready_list *ready, nesti_cpu_worker *worker, nest_node *node) {
@@ -287,6 +300,10 @@ static nest_status start(nest_graph *graph, nest_run *run, bool then_help, nest_
   if (status != NEST_OK) {
     return status;
   }
+  nesti_observer *observer = &run->runtime->observer;
+  if (nesti_is_watching(observer)) {
+    nesti_span_open(&graph->span, observer, NESTI_SPAN_GRAPH, graph->name, graph->node_count);
+  }
   if (nesti_is_cuda(run->runtime)) {
     status = nesti_job_start(run, cuda_prelude, graph, error);
   } else {
@@ -294,6 +311,7 @@ static nest_status start(nest_graph *graph, nest_run *run, bool then_help, nest_
     status = run->runtime->backend->table->start(run->runtime->backend, run, then_help, error);
   }
   if (status != NEST_OK) {
+    nesti_span_close(&graph->span, false);
     atomic_store(&graph->is_running, false);
   }
   return status;

@@ -73,6 +73,7 @@ struct nest_node {
   nest_node *next_ready;
   nest_node *next_source;
   nesti_work work;
+  nesti_span span;
   nest_run run;
 
   nest_node *next; /* In the order in which they were added. */
@@ -101,6 +102,7 @@ struct nest_graph {
   atomic_bool is_running;
   atomic_bool has_failed;
   nest_error failure;
+  nesti_span span;
 
   nesti_join end; /* Far from what every node reads. */
   char name[];
@@ -125,6 +127,9 @@ void nesti_reset_node(nest_node *node);
 
 /* Starts `node->run`, for any kind but a graph. */
 nest_status nesti_start_work(nest_node *node, nest_error *error);
+
+/* What profilers show beside its name: instances, bytes or nodes. Negative for none. */
+int64_t nesti_work_count(const nest_node *node);
 
 /* Drops what the node made in the run before. */
 void nesti_forget_result(nest_node *node);

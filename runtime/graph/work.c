@@ -12,6 +12,20 @@ void nesti_forget_result(nest_node *node) {
   }
 }
 
+int64_t nesti_work_count(const nest_node *node) {
+  const nesti_work *work = &node->work;
+  switch (node->kind) {
+  case NESTI_CALL_NODE:
+    return nesti_call_instances(work->call.prepared);
+  case NESTI_COPY_NODE:
+    return (int64_t)work->copy.bytes;
+  case NESTI_GRAPH_NODE:
+    return work->inner->node_count;
+  default:
+    return -1;
+  }
+}
+
 static nest_status do_work(nest_run *job, nest_node *node, nest_error *error) {
   nesti_work *work = &node->work;
   nesti_backend *backend = job->runtime->backend;

@@ -42,7 +42,11 @@ typedef struct nesti_record {
   unsigned char small_scratch[NESTI_SMALL_SCRATCH_BYTES];
   /* Only with NESTI_FORM_GRID or NESTI_FORM_PIECE. */
   nest_grid grid;
-  int64_t begin, end;
+  int64_t end;
+  union {
+    int64_t begin;
+    const struct nesti_event *slice; /* In the frame of an instance that is traced. */
+  };
 } __attribute__((aligned(64))) nesti_record;
 
 /* The part of a worker that tasks touch. */

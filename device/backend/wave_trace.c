@@ -1,0 +1,130 @@
+#include "backend/wave_trace.h"
+
+#include "core/system.h"
+#include "trace/recording.h"
+
+#include <stdlib.h>
+
+_Static_assert((int)NESTI_MOST_LANES <= (int)NESTI_TRACED_STREAMS &&
+                   (int)NESTI_MOST_KINDS < (int)NESTI_TRACKS_PER_STREAM,
+               "a trace has a track for each grid of each lane");
+
+static int stream_number(const nesti_wave_trace *tracing) {
+  return (int)(tracing->lane - tracing->lane->cuda->lanes);
+}
+
+static nesti_trace_lane *trace_lane(const nesti_wave_trace *tracing) {
+  return &tracing->trace->lanes[stream_number(tracing)];
+}
+
+void nesti_trace_host_wave(nesti_wave_trace *tracing) {
+  nesti_observer *observer = &tracing->lane->cuda->runtime->observer;
+  if (!nesti_is_watching(observer)) {
+    return;
+  }
+  const nesti_mailbox *mailbox = tracing->lane->mailbox;
+  int64_t planned = 0;
+  for (uint32_t i = 0; i < mailbox->launch_count; i++) {
+    planned += mailbox->launches[i].wave.total;
+  }
+  nesti_span_open(&tracing->host_wave, observer, NESTI_SPAN_WAVE, "wave", planned);
+}
+
+/* Later flows start from it. If there is no memory for that, they are left out. */
+static void remember_wave(nesti_wave_trace *tracing, const nesti_event *wave) {
+  if (!wave || tracing->kept_count != tracing->wave_count) {
+    return;
+  }
+  if (tracing->kept_count == tracing->capacity) {
+    const size_t capacity = 2 * tracing->capacity + NESTI_WAVES_PER_CHAIN;
+    const nesti_event **waves = realloc(tracing->waves, capacity * sizeof(nesti_event *));
+    if (!waves) {
+      return;
+    }
+    tracing->waves = waves;
+    tracing->capacity = capacity;
+  }
+  tracing->waves[tracing->kept_count++] = wave;
+}
+
+static void record_flows(nesti_wave_trace *tracing, const nesti_logged_grid *grid,
+                         nesti_event slice) {
+  for (int i = 0; i < NESTI_MOST_ORIGINS && grid->origins[i] != NESTI_NONE; i++) {
+    const size_t wave = grid->origins[i] / NESTI_MOST_KINDS;
+    if (wave < tracing->kept_count) {
+      slice.type = NESTI_EVENT_FLOW;
+      slice.parent = tracing->waves[wave];
+      slice.count = 1 + grid->origins[i] % NESTI_MOST_KINDS;
+      nesti_record_event(tracing->trace, trace_lane(tracing), slice);
+    }
+  }
+}
+
+static void record_grid(nesti_wave_trace *tracing, const nesti_logged_grid *grid,
+                        nesti_event slice) {
+  const char *name = nesti_kind_at(tracing->lane->cuda, grid->kind)->host->name;
+  nesti_tally *tally = nesti_tally_of(tracing->trace, trace_lane(tracing), name);
+  if (!tally) {
+    return;
+  }
+  tally->totals.instances += grid->instances;
+  tally->nanoseconds += slice.ended - slice.began;
+  slice.name = tally->totals.name;
+  slice.count = grid->instances;
+  nesti_record_event(tracing->trace, trace_lane(tracing), slice);
+  record_flows(tracing, grid, slice);
+}
+
+static void record_wave(nesti_wave_trace *tracing, const nesti_logged_wave *wave) {
+  nest_trace *trace = tracing->trace;
+  nesti_trace_lane *lane = trace_lane(tracing);
+  const int stream = stream_number(tracing);
+  const int64_t began = wave->began + tracing->clock_offset;
+  nesti_event slice = {.type = NESTI_EVENT_SLICE,
+                       .track = stream * NESTI_TRACKS_PER_STREAM,
+                       .began = began > lane->last_end ? began : lane->last_end};
+  slice.ended = slice.began + wave->ended - wave->began;
+  lane->last_end = slice.ended;
+
+  nesti_event whole = slice;
+  whole.name = "wave";
+  whole.category = NESTI_SPAN_WAVE;
+  for (uint32_t i = 0; i < wave->grid_count; i++) {
+    whole.count += wave->grids[i].instances;
+  }
+  remember_wave(tracing, nesti_record_event(trace, lane, whole));
+  tracing->wave_count++;
+  for (uint32_t i = 0; i < wave->grid_count; i++) {
+    slice.track++;
+    if (wave->grids[i].instances > 0) {
+      record_grid(tracing, &wave->grids[i], slice);
+    }
+  }
+  nesti_record_level(trace, lane, "queue", stream, slice.began, wave->slots_used);
+  nesti_record_level(trace, lane, "arena bytes", stream, slice.began, wave->arena_bytes);
+  nesti_raise_high_water(&trace->queue_high_water, wave->slots_used);
+  nesti_raise_high_water(&trace->arena_high_water, wave->arena_bytes);
+  atomic_fetch_add(&trace->waves, 1);
+}
+
+void nesti_trace_planner(nesti_wave_trace *tracing) {
+  nesti_span_close(&tracing->host_wave, true);
+  if (!tracing->trace) {
+    return;
+  }
+  /* The host reads its clock later than the planner did, so the least difference is the truest. */
+  const nesti_wave_log *log = &tracing->lane->mailbox->log;
+  const int64_t offset = nesti_nanoseconds() - log->clock;
+  if (!tracing->has_clock_offset || offset < tracing->clock_offset) {
+    tracing->has_clock_offset = true;
+    tracing->clock_offset = offset;
+  }
+  for (uint32_t i = 0; i < log->count; i++) {
+    record_wave(tracing, &log->waves[i]);
+  }
+}
+
+void nesti_end_wave_trace(nesti_wave_trace *tracing) {
+  nesti_span_close(&tracing->host_wave, false);
+  free(tracing->waves);
+}

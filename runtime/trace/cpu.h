@@ -1,0 +1,24 @@
+/* What the CPU back end tells a trace. */
+#ifndef NESTRT_TRACE_CPU_H
+#define NESTRT_TRACE_CPU_H
+
+#include "cpu/pool.h"
+
+/* A kind's run_one and run_row, for a run that is being traced. */
+nesti_outcome nesti_run_one_traced(nesti_cpu_worker *worker, nesti_record *record);
+nesti_outcome nesti_run_row_traced(nest_task *next, nesti_record *spawn, int64_t x_end);
+
+/* This many records are in use, or in workers' caches. */
+void nesti_trace_records(nest_trace *trace, int64_t issued);
+
+void nesti_trace_scratch(nest_trace *trace, const nesti_cpu_worker *worker, int64_t bytes);
+
+/* `owner` has taken scratch, or with negative `bytes` given it back. */
+static inline void nesti_note_scratch(const nesti_cpu_worker *worker, const nesti_record *owner,
+                                      int64_t bytes) {
+  if (__builtin_expect(owner->run->span.trace != NULL, 0)) {
+    nesti_trace_scratch(owner->run->span.trace, worker, bytes);
+  }
+}
+
+#endif
