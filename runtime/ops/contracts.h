@@ -196,7 +196,7 @@ NEST_FN void nesti_survey_isin(nesti_survey *survey, nest_isin_args *op) {
   NESTI_VALUES(set, op->type, NESTI_COUNT(set_count), NESTI_READS);
   NESTI_NUMBERS(mask, count, NESTI_WRITES);
   survey->size = nesti_greater(op->count, op->set_count);
-  survey->scratch_bytes += 8 * nesti_hash_set_words(op->set_count);
+  survey->scratch_bytes += 8 * nesti_set_words(op->set_count, op->count);
 }
 
 NEST_FN void nesti_survey_searchsorted(nesti_survey *survey, nest_searchsorted_args *op) {

@@ -37,10 +37,18 @@ NESTI_INLINE void nesti_store(nest_type type, void *array, int64_t index, uint64
 }
 
 /* Keys ascend in the order of a sort, are as wide as their type, and are equal for equal values.
- * Every NaN has the greatest key. */
+ * Every NaN has the greatest key. It has masks for branches, so that loops vectorise. */
 NESTI_INLINE uint64_t nesti_sort_key(nest_type type, bool descending, uint64_t raw) {
   const uint64_t ones = nesti_is_narrow(type) ? UINT32_MAX : UINT64_MAX;
-  return nesti_is_nan(type, raw) ? ones : nesti_ordered(type, raw) ^ (descending ? ones : 0);
+  const uint64_t flip = ones & -(uint64_t)descending;
+  const uint64_t top = ones ^ (ones >> 1);
+  if (!nesti_type_is_float(type)) {
+    return (raw & ones) ^ (nesti_type_is_signed(type) ? top : 0) ^ flip;
+  }
+  const uint64_t magnitude = raw & (top - 1);
+  const uint64_t minus = -(uint64_t)((raw & top) != 0);
+  const uint64_t nan = -(uint64_t)((int64_t)magnitude > (int64_t)nesti_infinity_bits(type));
+  return ((top + ((magnitude ^ minus) - minus)) ^ flip) | (nan & ones);
 }
 
 NESTI_INLINE double nesti_double_of(uint64_t bits) {

@@ -1,21 +1,8 @@
-#include "ops/passes.h"
+#include "ops/lookups.h"
 
 enum {
-  TILE = NEST_ON_DEVICE ? 1024 : 16384,
-  LOOK_AHEAD = 24
+  TILE = NEST_ON_DEVICE ? 1024 : 16384
 };
-
-NESTI_INLINE void prefetch(const void *address) {
-#if NEST_ON_DEVICE
-  (void)address;
-#else
-  __builtin_prefetch(address);
-#endif
-}
-
-NESTI_INLINE uint64_t key_at(nest_type type, const void *array, int64_t index) {
-  return nesti_sort_key(type, false, nesti_load(type, array, index));
-}
 
 /* ---- Moving values ---- */
 
@@ -54,7 +41,8 @@ NESTI_INLINE void mark_heads(nest_task *t, nesti_pass pass, nest_type type) {
   uint8_t *heads = (uint8_t *)pass.out;
   NEST_FOR (t, j, pass.count) {
     const int64_t i = pass.first + j;
-    const bool is_head = i == 0 || key_at(type, pass.in, i) != key_at(type, pass.in, i - 1);
+    const bool is_head =
+        i == 0 || nesti_key_at(type, pass.in, i) != nesti_key_at(type, pass.in, i - 1);
     heads[i] = is_head | (pass.flag && heads[i]);
   }
 }
@@ -81,86 +69,6 @@ NESTI_INLINE bool measure_groups(nest_task *t, nesti_pass pass) {
          nesti_refuse(t, "the groups' offsets are negative, out of order or beyond the count");
 }
 
-/* ---- Searching ---- */
-
-NESTI_INLINE void search(nest_task *t, nesti_pass pass, nest_type type) {
-  NEST_FOR (t, j, pass.count) {
-    const uint64_t key = key_at(type, pass.in, pass.first + j);
-    int64_t low = 0;
-    for (int64_t left = pass.limit; left > 0; left /= 2) {
-      const uint64_t other = key_at(type, pass.table, low + left / 2);
-      const int64_t is_before = (other < key) | ((other == key) & pass.flag);
-      low += -is_before & (left - left / 2);
-    }
-    ((int64_t *)pass.out)[pass.first + j] = low;
-  }
-}
-
-/* ---- Hash sets of sort keys. Their layout depends on the schedule; no answer does. ---- */
-
-NESTI_INLINE int64_t bucket_of(uint64_t key, int64_t words) {
-  const uint64_t odd = 0x9e3779b97f4a7c15;
-  uint64_t hash = (key ^ (key >> 32)) * odd;
-  hash = (hash ^ (hash >> 32)) * odd;
-  return (int64_t)(hash >> 22) & (words - 1 - NESTI_BUCKET_WORDS);
-}
-
-NESTI_INLINE void prefetch_bucket(nesti_pass pass, nest_type type, const uint64_t *set, int64_t j) {
-  if (!NEST_ON_DEVICE && j + LOOK_AHEAD < pass.count) {
-    prefetch(set + bucket_of(key_at(type, pass.in, pass.first + j + LOOK_AHEAD), pass.limit));
-  }
-}
-
-NESTI_INLINE void insert_key(nest_task *t, uint64_t *set, int64_t words, uint64_t key) {
-  if (key == 0) {
-    nest_atomic_exchange(t, &set[words - 1], 1);
-    return;
-  }
-  for (int64_t place = bucket_of(key, words);; place = (place + 1) & (words - 2)) {
-    uint64_t there = nest_atomic_load(t, &set[place]);
-    if (there == 0) {
-      there = nest_atomic_compare_exchange(t, &set[place], 0, key);
-    }
-    if (there == 0 || there == key) {
-      return;
-    }
-  }
-}
-
-NESTI_INLINE void insert(nest_task *t, nesti_pass pass, nest_type type) {
-  uint64_t *set = (uint64_t *)pass.out;
-  NEST_FOR (t, j, pass.count) {
-    prefetch_bucket(pass, type, set, j);
-    const uint64_t raw = nesti_load(type, pass.in, pass.first + j);
-    if (!nesti_is_nan(type, raw)) {
-      insert_key(t, set, pass.limit, nesti_sort_key(type, false, raw));
-    }
-  }
-}
-
-/* A bucket fills in order, so one whose last word is free ends the search. */
-NESTI_INLINE bool holds_key(const uint64_t *set, int64_t words, uint64_t key) {
-  if (key == 0) {
-    return set[words - 1] != 0;
-  }
-  for (int64_t at = bucket_of(key, words);; at = (at + NESTI_BUCKET_WORDS) & (words - 2)) {
-    const int matches =
-        (set[at] == key) + (set[at + 1] == key) + (set[at + 2] == key) + (set[at + 3] == key);
-    if (matches + (set[at + 3] == 0) != 0) {
-      return matches != 0;
-    }
-  }
-}
-
-NESTI_INLINE void look_up(nest_task *t, nesti_pass pass, nest_type type) {
-  const uint64_t *set = (const uint64_t *)pass.table;
-  NEST_FOR (t, j, pass.count) {
-    prefetch_bucket(pass, type, set, j);
-    const int64_t i = pass.first + j;
-    ((uint8_t *)pass.out)[i] = holds_key(set, pass.limit, key_at(type, pass.in, i));
-  }
-}
-
 /* ---- Running a pass ---- */
 
 NESTI_INLINE bool run_typed(nest_task *t, nesti_pass pass, nest_type type) {
@@ -171,13 +79,16 @@ NESTI_INLINE bool run_typed(nest_task *t, nesti_pass pass, nest_type type) {
     mark_heads(t, pass, type);
     return true;
   case NESTI_PASS_SEARCH:
-    search(t, pass, type);
+    nesti_search(t, pass, type);
+    return true;
+  case NESTI_PASS_BOUND:
+    nesti_bound(t, pass, type);
     return true;
   case NESTI_PASS_INSERT:
-    insert(t, pass, type);
+    nesti_insert(t, pass, type);
     return true;
   default:
-    look_up(t, pass, type);
+    nesti_look_up(t, pass, type);
     return true;
   }
 }

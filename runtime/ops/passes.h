@@ -22,9 +22,11 @@ typedef enum nesti_pass_kind {
   /* The int64_t out[i] = where in[i] belongs among the `limit` sorted values of `table`: after its
    * equals if `flag`. */
   NESTI_PASS_SEARCH,
-  /* Adds in[i] to the hash set `out`, of `limit` words that began as zeros. */
+  /* Widens the bounds of the set `out`, of `limit` words that began as zeros, to take in in[i]. */
+  NESTI_PASS_BOUND,
+  /* Adds in[i] to that set, once its bounds are final. */
   NESTI_PASS_INSERT,
-  /* The byte out[i] = whether in[i] is in the hash set `table`, of `limit` words. */
+  /* The byte out[i] = whether in[i] is in the set `table`, of `limit` words. */
   NESTI_PASS_LOOK_UP
 } nesti_pass_kind;
 
@@ -49,18 +51,23 @@ typedef struct nesti_pass {
 NESTI_DECLARE_BODIES(bool, team_pass, nesti_pass)
 NESTI_DECLARE_BODIES(bool, spread_pass, nesti_pass)
 
+NESTI_INLINE uint64_t nesti_key_at(nest_type type, const void *array, int64_t index) {
+  return nesti_sort_key(type, false, nesti_load(type, array, index));
+}
+
 enum {
-  NESTI_BUCKET_WORDS = 4
+  NESTI_BUCKET_WORDS = 4,
+  NESTI_SET_TRAILER_WORDS = 3
 };
 
-/* The size of a hash set: a power of two of buckets, at most half full, and a word that says
- * whether it holds the key 0, which marks a free place. */
-NESTI_INLINE int64_t nesti_hash_set_words(int64_t count) {
+/* The size of a set: a power of two, at most half full, and a trailer. Many look-ups are worth a
+ * larger one, which is more often a bitmap. */
+NESTI_INLINE int64_t nesti_set_words(int64_t members, int64_t look_ups) {
   int64_t words = NESTI_BUCKET_WORDS;
-  while (words < 2 * count) {
+  while (words < 2 * members || words < nesti_lesser(look_ups / 64, 1 << 15)) {
     words *= 2;
   }
-  return words + 1;
+  return words + NESTI_SET_TRAILER_WORDS;
 }
 
 #endif

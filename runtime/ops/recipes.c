@@ -213,9 +213,11 @@ NESTI_PORTABLE_BODY(int64_t, perform_unique)(nest_task *t, const nesti_op *args)
 NESTI_PORTABLE_BODY(int64_t, perform_isin)(nest_task *t, const nesti_op *args) {
   const nest_isin_args *op = &args->as.isin;
   nesti_work work = begin(t, args);
-  const int64_t words = nesti_hash_set_words(op->set_count);
+  const int64_t words = nesti_set_words(op->set_count, op->count);
   int64_t *set = nesti_step_numbers(&work, NULL, words);
   NESTI_STEP(&work, FILL, .out = set, .count = words);
+  NESTI_STEP(&work, BOUND, .type = op->type, .in = op->set, .count = op->set_count, .out = set,
+             .limit = words);
   NESTI_STEP(&work, INSERT, .type = op->type, .in = op->set, .count = op->set_count, .out = set,
              .limit = words);
   NESTI_STEP(&work, LOOK_UP, .type = op->type, .in = op->in, .count = op->count, .table = set,

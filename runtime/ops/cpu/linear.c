@@ -106,10 +106,28 @@ NESTI_CPU_INLINE uint64_t scan_fixed(nest_type type, nest_type out_type, nest_re
   return before;
 }
 
+/* The same, with the sum kept in a floating-point register. */
+NESTI_CPU_INLINE uint64_t scan_floats(nest_type type, nesti_scan_job job) {
+  double before = nesti_double_of(job.start);
+  for (int64_t i = 0; i < job.values.count; i++) {
+    const double after = before + float_at(type, job.values.in, i);
+    if (job.out_type == NEST_FLOAT32) {
+      ((float *)job.out)[i] = (float)(job.exclusive ? before : after);
+    } else {
+      ((double *)job.out)[i] = job.exclusive ? before : after;
+    }
+    before = after;
+  }
+  return nesti_bits_of_double(before);
+}
+
 NESTI_CPU_INLINE uint64_t scan_typed(nest_type type, nesti_scan_job job) {
   if (job.values.reduction != NEST_REDUCE_SUM) {
     const bool is_max = job.values.reduction == NEST_REDUCE_MAX;
     return scan_fixed(type, type, is_max ? NEST_REDUCE_MAX : NEST_REDUCE_MIN, job);
+  }
+  if (nesti_type_is_float(type)) {
+    return scan_floats(type, job);
   }
   if (nesti_is_narrow(type) && job.out_type == type) {
     return scan_fixed(type, type, NEST_REDUCE_SUM, job);

@@ -9,36 +9,66 @@ enum {
   MOST_FOR_INSERTION = 6,
   MOST_FOR_COUNTING = 256,
   MOST_FOR_NARROW_WORDS = 1 << 15,
-  COUNTING_LANES = 16
+  COUNTING_LANES = 16,
+  TIE_BLOCK = 1024,
+  BUSY_EXPONENTS = 12
 };
 
-NESTI_CPU_INLINE void make_typed_keys(nesti_keys *made, nest_type type, bool descending,
-                                      const void *in) {
-  int64_t *restrict keys = made->keys;
-  const int64_t count = made->count;
-  int64_t least = INT64_MAX;
-  int64_t greatest = INT64_MIN;
-#pragma omp simd reduction(min : least) reduction(max : greatest)
+NESTI_CPU_INLINE void write_typed_keys(int64_t *restrict keys, int64_t count, nest_type type,
+                                       bool descending, const void *in) {
+#pragma omp simd
   for (int64_t i = 0; i < count; i++) {
-    const int64_t key = nesti_signed_key(type, descending, nesti_load(type, in, i));
-    keys[i] = key;
-    least = key < least ? key : least;
-    greatest = key > greatest ? key : greatest;
+    keys[i] = nesti_signed_key(type, descending, nesti_load(type, in, i));
   }
-  int64_t in_order = keys[0] == least ? 1 : 0;
-  while (in_order > 0 && in_order < count && keys[in_order - 1] <= keys[in_order]) {
-    in_order++;
-  }
-  *made = (nesti_keys){keys, count, least, greatest, in_order == count};
 }
 
-NESTI_VECTORISED(make_keys, (nesti_keys * keys, nest_type type, bool descending, const void *in),
-                 (keys, type, descending, in)) {
-  NESTI_WITH_TYPE(type, fixed, make_typed_keys(keys, fixed, descending, in))
+NESTI_VECTORISED(write_keys,
+                 (int64_t * keys, int64_t count, nest_type type, bool descending, const void *in),
+                 (keys, count, type, descending, in)) {
+  NESTI_WITH_TYPE(type, fixed, write_typed_keys(keys, count, fixed, descending, in))
+}
+
+void nesti_write_keys(int64_t *keys, int64_t count, nest_type type, bool descending,
+                      const void *in) {
+  write_keys(keys, count, type, descending, in);
+}
+
+/* Two halves at once, as each comparison waits for the one before. */
+NESTI_VECTORISED(find_range, (nesti_keys * made), (made)) {
+  const int64_t *keys = made->keys;
+  const int64_t half = (made->count + 1) / 2;
+  const int64_t *other_half = keys + made->count - half;
+  int64_t least = INT64_MAX;
+  int64_t greatest = INT64_MIN;
+  for (int64_t i = 0; i < half; i++) {
+    least = nesti_lesser(least, nesti_lesser(keys[i], other_half[i]));
+    greatest = nesti_greater(greatest, nesti_greater(keys[i], other_half[i]));
+  }
+  made->least = least;
+  made->greatest = greatest;
+}
+
+/* Floats on both sides of zero span nearly all exponents, and seldom use more than the highest. */
+static int64_t hollow_around(const nesti_keys *keys, nest_type type) {
+  const int64_t busy = (int64_t)BUSY_EXPONENTS << (type == NEST_FLOAT32 ? 23 : 52);
+  if (!nesti_type_is_float(type) || keys->least > keys->zero || keys->greatest < keys->zero ||
+      keys->greatest == nesti_signed_key(type, false, UINT64_MAX)) {
+    return 0;
+  }
+  const int64_t reach = nesti_greater(keys->zero - keys->least, keys->greatest - keys->zero);
+  return nesti_greater(reach - busy, 0);
 }
 
 void nesti_make_keys(nesti_keys *keys, nest_type type, bool descending, const void *in) {
-  make_keys(keys, type, descending, in);
+  write_keys(keys->keys, keys->count, type, descending, in);
+  find_range(keys);
+  keys->zero = nesti_signed_key(type, descending, 0);
+  keys->hollow = hollow_around(keys, type);
+  int64_t end = keys->keys[0] == keys->least ? 1 : 0;
+  while (end > 0 && end < keys->count && keys->keys[end - 1] <= keys->keys[end]) {
+    end++;
+  }
+  keys->are_in_order = end == keys->count;
 }
 
 /* A word's place is the number of words below it. For a few, that beats any sort that branches. */
@@ -96,9 +126,9 @@ static inline int bits_dropped(stretch run, int64_t least, int64_t greatest) {
   return needed > room ? needed - room : 0;
 }
 
-static inline uint64_t pack(stretch run, int64_t least, int dropped, uint64_t position) {
-  return ((uint64_t)run.keys[position] - (uint64_t)least) >> dropped << run.position_bits |
-         position;
+static inline uint64_t pack(stretch run, int64_t key, int64_t least, int dropped,
+                            uint64_t position) {
+  return ((uint64_t)key - (uint64_t)least) >> dropped << run.position_bits | position;
 }
 
 static inline void insertion_sort(stretch run) {
@@ -134,7 +164,8 @@ static void order_tied(stretch run) {
   const int dropped = bits_dropped(run, least, greatest);
   for (int64_t i = 0; i < run.count; i++) {
     const uint64_t position = position_in(run, nesti_load(run.word_type, run.words, i));
-    nesti_store(run.word_type, run.words, i, pack(run, least, dropped, position));
+    nesti_store(run.word_type, run.words, i,
+                pack(run, run.keys[position], least, dropped, position));
   }
   sort_words(run.word_type, run.words, run.count);
   if (dropped > 0) {
@@ -143,74 +174,113 @@ static void order_tied(stretch run) {
 }
 
 NESTI_CPU_INLINE bool ties_with_next(stretch run, int64_t i) {
-  const uint64_t differences =
-      nesti_load(run.word_type, run.words, i) ^ nesti_load(run.word_type, run.words, i + 1);
-  return differences >> run.position_bits == 0;
+  if (run.word_type == NEST_UINT32) {
+    const uint32_t *words = run.words;
+    return (words[i] ^ words[i + 1]) >> run.position_bits == 0;
+  }
+  const uint64_t *words = run.words;
+  return (words[i] ^ words[i + 1]) >> run.position_bits == 0;
 }
 
-NESTI_CPU_INLINE void settle_typed_ties(stretch run, nest_type word_type) {
-  run.word_type = word_type;
-  for (int64_t begin = 0; begin + 1 < run.count; begin++) {
-    if (!ties_with_next(run, begin)) {
-      continue;
-    }
-    int64_t last = begin + 1;
-    while (last + 1 < run.count && ties_with_next(run, last)) {
-      last++;
-    }
-    stretch tied = run;
-    tied.words = nesti_element_at(word_type, run.words, begin);
-    tied.count = last + 1 - begin;
-    if (tied.count <= MOST_FOR_INSERTION) {
-      insertion_sort(tied);
-    } else {
-      order_tied(tied);
-    }
-    begin = last;
+NESTI_VECTORISED(mark_ties, (const stretch *all, int64_t first, int64_t count, uint8_t *marks),
+                 (all, first, count, marks)) {
+  const stretch run = *all;
+#pragma omp simd
+  for (int64_t i = 0; i < count; i++) {
+    marks[i] = ties_with_next(run, first + i);
   }
+}
+
+/* Settles the tie that begins at a word, and returns its end. */
+static inline int64_t settle_tie(stretch run, int64_t begin) {
+  int64_t end = begin + 2;
+  while (end < run.count && ties_with_next(run, end - 1)) {
+    end++;
+  }
+  run.words = nesti_element_at(run.word_type, run.words, begin);
+  run.count = end - begin;
+  if (run.count <= MOST_FOR_INSERTION) {
+    insertion_sort(run);
+  } else {
+    order_tied(run);
+  }
+  return end;
 }
 
 static void settle_ties(stretch run) {
-  if (run.word_type == NEST_UINT32) {
-    settle_typed_ties(run, NEST_UINT32);
-  } else {
-    settle_typed_ties(run, NEST_UINT64);
+  uint8_t marks[TIE_BLOCK];
+  for (int64_t next = 0; next < run.count - 1;) {
+    const int64_t first = next;
+    const int64_t end = nesti_lesser(first + TIE_BLOCK, run.count - 1);
+    mark_ties(&run, first, end - first, marks);
+    while (next < end) {
+      const uint8_t *tie = memchr(marks + (next - first), 1, (size_t)(end - next));
+      next = tie ? settle_tie(run, first + (tie - marks)) : end;
+    }
   }
 }
 
-NESTI_VECTORISED(pack_all, (const stretch *all, int64_t least, int dropped),
-                 (all, least, dropped)) {
+/* Closes the hollow: all keys in it become one. */
+NESTI_CPU_INLINE int64_t squeeze(nesti_keys keys, int64_t key) {
+  const int64_t from_zero = key - keys.zero;
+  return from_zero - nesti_lesser(nesti_greater(from_zero, -keys.hollow), keys.hollow);
+}
+
+/* Sets whether the words hold less than the keys do. */
+NESTI_VECTORISED(pack_all, (const stretch *all, const nesti_keys *made, bool *is_rough),
+                 (all, made, is_rough)) {
   const stretch run = *all;
-  if (run.word_type == NEST_UINT32) {
+  const nesti_keys keys = *made;
+  const bool is_hollow = keys.hollow > 0;
+  const int64_t least = is_hollow ? squeeze(keys, keys.least) : keys.least;
+  const int dropped =
+      bits_dropped(run, least, is_hollow ? squeeze(keys, keys.greatest) : keys.greatest);
 #pragma omp simd
-    for (int64_t i = 0; i < run.count; i++) {
-      ((uint32_t *)run.words)[i] = (uint32_t)pack(run, least, dropped, i);
-    }
-  } else {
-#pragma omp simd
-    for (int64_t i = 0; i < run.count; i++) {
-      ((uint64_t *)run.words)[i] = pack(run, least, dropped, i);
-    }
+  for (int64_t i = 0; i < run.count; i++) {
+    const int64_t key = is_hollow ? squeeze(keys, run.keys[i]) : run.keys[i];
+    nesti_store(run.word_type, run.words, i, pack(run, key, least, dropped, i));
+  }
+  *is_rough = is_hollow || dropped > 0;
+}
+
+/* For no more different keys than there are values. The tallies lie after the 32-bit words. */
+static void order_by_tallies(const nesti_keys *made, uint32_t *words) {
+  const nesti_keys keys = *made;
+  const int64_t range = keys.greatest - keys.least + 1;
+  uint32_t *places = memset(words + keys.count, 0, (size_t)range * sizeof *places);
+  for (int64_t i = 0; i < keys.count; i++) {
+    places[keys.keys[i] - keys.least]++;
+  }
+  uint32_t before = 0;
+  for (int64_t key = 0; key < range; key++) {
+    const uint32_t tally = places[key];
+    places[key] = before;
+    before += tally;
+  }
+  for (int64_t i = 0; i < keys.count; i++) {
+    words[places[keys.keys[i] - keys.least]++] = (uint32_t)i;
   }
 }
 
 void nesti_find_order(const nesti_keys *keys, nesti_order *order) {
+  const uint64_t range = (uint64_t)keys->greatest - (uint64_t)keys->least;
+  const bool is_dense =
+      !keys->are_in_order && range < (uint64_t)keys->count && keys->count <= UINT32_MAX;
   const stretch all = {keys->keys, order->words, keys->count,
-                       keys->count <= MOST_FOR_NARROW_WORDS ? NEST_UINT32 : NEST_UINT64,
+                       is_dense || keys->count <= MOST_FOR_NARROW_WORDS ? NEST_UINT32 : NEST_UINT64,
                        nesti_bit_width(keys->count - 1)};
   order->word_type = all.word_type;
   order->position_mask = nesti_low_bits(all.position_bits);
-  const int dropped = bits_dropped(all, keys->least, keys->greatest);
-  pack_all(&all, keys->least, dropped);
-  if (keys->are_in_order) {
+  if (is_dense) {
+    order_by_tallies(keys, order->words);
     return;
   }
-  if (all.count <= MOST_FOR_INSERTION) {
-    insertion_sort(all);
-    return;
-  }
-  sort_words(all.word_type, all.words, all.count);
-  if (dropped > 0) {
-    settle_ties(all);
+  bool is_rough = false;
+  pack_all(&all, keys, &is_rough);
+  if (!keys->are_in_order) {
+    sort_words(all.word_type, all.words, all.count);
+    if (is_rough) {
+      settle_ties(all);
+    }
   }
 }

@@ -10,8 +10,14 @@ typedef struct nesti_keys {
   int64_t count;
   int64_t least;
   int64_t greatest;
+  /* Keys that are this near to `zero` are likely to be few, however wide that range is. */
+  int64_t zero;
+  int64_t hollow;
   bool are_in_order;
 } nesti_keys;
+
+void nesti_write_keys(int64_t *keys, int64_t count, nest_type type, bool descending,
+                      const void *in);
 
 /* Fills in keys->keys from keys->count values, at least one, and sets the other fields. */
 void nesti_make_keys(nesti_keys *keys, nest_type type, bool descending, const void *in);

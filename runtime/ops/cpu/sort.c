@@ -4,6 +4,7 @@
 #include "core/runtime.h"
 
 enum {
+  MOST_FOR_PLACING = 10,
   MOST_ON_STACK = 512,
   PICKING_BLOCK = 256
 };
@@ -146,7 +147,39 @@ bool nesti_pick_first(nest_task *t, const nesti_sort_job *job) {
   return true;
 }
 
+/* ---- The shortest sorts: each value's place is the number that come before it ---- */
+
+NESTI_CPU_INLINE void place_each(const nesti_sort_job *job, nest_type type) {
+  uint64_t raws[MOST_FOR_PLACING];
+  uint64_t keys[MOST_FOR_PLACING];
+  const int64_t count = job->count;
+  int64_t places[MOST_FOR_PLACING];
+  for (int64_t i = 0; i < count; i++) {
+    raws[i] = nesti_load(type, job->in, i);
+    keys[i] = nesti_sort_key(type, job->descending, raws[i]);
+    int64_t place = i;
+    for (int64_t earlier = 0; earlier < i; earlier++) {
+      const bool is_passed = keys[i] < keys[earlier];
+      places[earlier] += is_passed;
+      place -= is_passed;
+    }
+    places[i] = place;
+  }
+  for (int64_t i = 0; i < count; i++) {
+    if (job->out && places[i] < job->needed) {
+      nesti_store(type, job->out, places[i], raws[i]);
+    }
+    if (job->indices && places[i] < job->needed) {
+      job->indices[places[i]] = job->first_index + i;
+    }
+  }
+}
+
 bool nesti_cpu_team_sort(nest_task *t, const nesti_sort_job *args) {
+  if (args->count <= MOST_FOR_PLACING) {
+    NESTI_WITH_TYPE(args->type, type, place_each(args, type))
+    return true;
+  }
   if (nesti_is_worth_picking(args->needed, args->count)) {
     return nesti_pick_first(t, args);
   }

@@ -4,8 +4,9 @@
 
 enum {
   BLOCK = 512,
-  CELLS_PER_BUCKET = 64,
-  ABREAST = 8
+  ZONES_PER_BUCKET = 64,
+  /* Buckets' worth of values that a cell may hold without being crowded. */
+  MOST_IN_CELL = 3
 };
 
 /* One value from each of `size` equal parts, at a place that no period in the data shares. */
@@ -23,94 +24,106 @@ static void draw_sample(uint64_t *sample, int64_t size, const nesti_sort_job *jo
   nesti_sort_words64(sample, size);
 }
 
-static void pick_keys(nesti_splitters *splitters, int buckets) {
+/* Returns the most buckets' worth of values that are equal. */
+static int pick_keys(nesti_splitters *splitters, int buckets) {
   int64_t *keys = splitters->keys;
   int count = 0;
+  int repeats = 0;
+  int most_repeats = 0;
   for (int64_t i = 1; i < buckets; i++) {
     const uint64_t drawn = splitters->sample[i * NESTI_SAMPLES_PER_BUCKET];
     const int64_t key = (int64_t)(drawn ^ ((uint64_t)1 << 63));
-    if (count == 0 || key > keys[count - 1]) {
+    const bool is_new = count == 0 || key > keys[count - 1];
+    if (is_new) {
       keys[count++] = key;
     } else if (key == keys[count - 1] && key < INT64_MAX) {
       keys[count++] = key + 1;
     }
+    repeats = is_new ? 1 : repeats + 1;
+    most_repeats = (int)nesti_greater(most_repeats, repeats);
   }
-  splitters->last_bucket = count;
+  splitters->count = count;
   splitters->least = keys[0];
   splitters->greatest = keys[count - 1];
   for (int i = count; i < 2 * NESTI_MOST_BUCKETS; i++) {
     keys[i] = INT64_MAX;
   }
+  return most_repeats;
 }
 
-static inline uint64_t cell_of(int64_t least, int shift, int64_t key) {
-  return ((uint64_t)key - (uint64_t)least) >> shift;
+static inline uint64_t distance(const nesti_splitters *splitters, int64_t key) {
+  return (uint64_t)key - (uint64_t)splitters->least;
 }
 
-/* Each cell gets the number of splitters in the cells before it. */
-static void fill_cells(nesti_splitters *splitters, int buckets) {
-  const int64_t most_cells = nesti_lesser((int64_t)buckets * CELLS_PER_BUCKET, NESTI_MOST_CELLS);
-  const int range_bits = nesti_bit_width(cell_of(splitters->least, 0, splitters->greatest));
-  const int shift = (int)nesti_greater(range_bits - (nesti_bit_width(most_cells) - 1), 0);
-  int64_t most_in_cell = 1;
-  int before = 0;
-  for (uint64_t cell = 0; before < splitters->last_bucket; cell++) {
-    splitters->cells[cell] = (uint16_t)before;
-    while (before < splitters->last_bucket &&
-           cell_of(splitters->least, shift, splitters->keys[before]) == cell) {
-      before++;
-    }
-    most_in_cell = nesti_greater(most_in_cell, before - splitters->cells[cell]);
+/* The end of the splitters, from `first` on, that lie in a part of 2^shift keys. */
+static int end_of_part(const nesti_splitters *splitters, int first, int shift, uint64_t part) {
+  while (first < splitters->count && distance(splitters, splitters->keys[first]) >> shift == part) {
+    first++;
   }
-  splitters->cell_shift = shift;
-  splitters->first_step = 1 << (nesti_bit_width(most_in_cell) - 1);
+  return first;
+}
+
+/* Returns the most splitters in a cell. */
+static int fill_zones(nesti_splitters *splitters, int buckets) {
+  const int64_t zones = nesti_lesser((int64_t)buckets * ZONES_PER_BUCKET, NESTI_MOST_ZONES);
+  const int range_bits = nesti_bit_width(distance(splitters, splitters->greatest));
+  const int zone_shift = (int)nesti_greater(range_bits - (nesti_bit_width(zones) - 1), 0);
+  splitters->zone_shift = zone_shift;
+  int most_in_cell = 0;
+  int cells = 0;
+  int before = 0;
+  for (uint64_t zone = 0; before < splitters->count; zone++) {
+    const int64_t own = end_of_part(splitters, before, zone_shift, zone) - before;
+    const int wanted_bits = own == 0 ? 0 : nesti_bit_width(own * NESTI_CELLS_PER_SPLITTER - 1);
+    const int bits = (int)nesti_lesser(wanted_bits, zone_shift);
+    splitters->zones[zone] = (nesti_zone){(uint16_t)cells, (uint16_t)(zone_shift - bits)};
+    for (uint64_t cell = zone << bits; cell >> bits == zone; cell++) {
+      const int end = end_of_part(splitters, before, zone_shift - bits, cell);
+      splitters->cells[cells++] = (uint16_t)before;
+      most_in_cell = (int)nesti_greater(most_in_cell, end - before);
+      before = end;
+    }
+  }
+  return most_in_cell;
 }
 
 void nesti_choose_splitters(nesti_splitters *splitters, const nesti_sort_job *job, int buckets) {
   draw_sample(splitters->sample, (int64_t)buckets * NESTI_SAMPLES_PER_BUCKET, job);
-  pick_keys(splitters, buckets);
-  fill_cells(splitters, buckets);
+  const int most_repeats = pick_keys(splitters, buckets);
+  const int most_in_cell = fill_zones(splitters, buckets);
+  const bool is_crowded = nesti_greater(most_repeats, most_in_cell) > MOST_IN_CELL;
+  splitters->first_step = is_crowded ? 1 << (nesti_bit_width(most_in_cell) - 1) : 0;
 }
 
-/* Searches for several keys side by side, as each step waits for a load. */
-NESTI_CPU_INLINE void search(const nesti_splitters *splitters, const int64_t *keys,
-                             const uint32_t *cells, uint16_t *buckets) {
-  const int64_t *found[ABREAST];
-#pragma GCC unroll 8
-  for (int i = 0; i < ABREAST; i++) {
-    found[i] = splitters->keys + splitters->cells[cells[i]];
-  }
-  for (int64_t step = splitters->first_step; step > 0; step /= 2) {
-#pragma GCC unroll 8
-    for (int i = 0; i < ABREAST; i++) {
-      found[i] += step & -(int64_t)(found[i][step - 1] <= keys[i]);
+/* Takes one step for all keys at a time, as each waits for a load. */
+static void search(const nesti_splitters *splitters, const int64_t *keys, uint16_t *buckets) {
+  for (int step = splitters->first_step; step > 0; step /= 2) {
+    const int64_t *ahead = splitters->keys + step - 1;
+    for (int i = 0; i < BLOCK; i++) {
+      buckets[i] += step & -(ahead[buckets[i]] <= keys[i]);
     }
-  }
-#pragma GCC unroll 8
-  for (int i = 0; i < ABREAST; i++) {
-    buckets[i] = (uint16_t)(found[i] - splitters->keys);
-  }
-}
-
-/* `keys` has room for a whole block. */
-NESTI_VECTORISED(find_in_block,
-                 (const nesti_splitters *splitters, const int64_t *keys, uint16_t *buckets),
-                 (splitters, keys, buckets)) {
-  const int64_t least = splitters->least;
-  const int64_t greatest = splitters->greatest;
-  const int shift = splitters->cell_shift;
-  const uint16_t last = (uint16_t)splitters->last_bucket;
-  uint32_t cells[BLOCK];
-  for (int i = 0; i < BLOCK; i++) {
-    cells[i] =
-        (uint32_t)cell_of(least, shift, nesti_lesser(nesti_greater(keys[i], least), greatest));
-  }
-  for (int i = 0; i < BLOCK; i += ABREAST) {
-    search(splitters, keys + i, cells + i, buckets + i);
   }
   /* The greatest key that there can be passes the padding too. */
   for (int i = 0; i < BLOCK; i++) {
-    buckets[i] = buckets[i] < last ? buckets[i] : last;
+    buckets[i] = (uint16_t)nesti_lesser(buckets[i], splitters->count);
+  }
+}
+
+NESTI_VECTORISED(look_up,
+                 (const nesti_splitters *splitters, const int64_t *keys, uint16_t *buckets),
+                 (splitters, keys, buckets)) {
+  const int zone_shift = splitters->zone_shift;
+  const uint64_t within_zone = nesti_low_bits(zone_shift);
+  uint64_t distances[BLOCK];
+  for (int i = 0; i < BLOCK; i++) {
+    distances[i] = distance(
+        splitters, nesti_lesser(nesti_greater(keys[i], splitters->least), splitters->greatest));
+  }
+#pragma GCC unroll 4
+  for (int i = 0; i < BLOCK; i++) {
+    const nesti_zone zone = splitters->zones[distances[i] >> zone_shift];
+    buckets[i] =
+        splitters->cells[zone.first_cell + ((distances[i] & within_zone) >> zone.cell_shift)];
   }
 }
 
@@ -119,9 +132,13 @@ void nesti_find_buckets(const nesti_splitters *splitters, const nesti_sort_job *
   int64_t block[BLOCK] = {0};
   uint16_t found[BLOCK];
   for (; begin < end; begin += BLOCK) {
-    nesti_keys keys = {.keys = block, .count = nesti_lesser(end - begin, BLOCK)};
-    nesti_make_keys(&keys, job->type, job->descending, nesti_element_at(job->type, job->in, begin));
-    find_in_block(splitters, block, found);
-    memcpy(buckets + begin, found, (size_t)keys.count * sizeof *found);
+    const int64_t count = nesti_lesser(end - begin, BLOCK);
+    nesti_write_keys(block, count, job->type, job->descending,
+                     nesti_element_at(job->type, job->in, begin));
+    look_up(splitters, block, found);
+    if (splitters->first_step > 0) {
+      search(splitters, block, found);
+    }
+    memcpy(buckets + begin, found, (size_t)count * sizeof *found);
   }
 }

@@ -8,23 +8,31 @@
 enum {
   NESTI_MOST_BUCKETS = 2048,
   NESTI_SAMPLES_PER_BUCKET = 8,
-  NESTI_MOST_CELLS = 1 << 16
+  NESTI_MOST_ZONES = 4096,
+  NESTI_CELLS_PER_SPLITTER = 4
 };
 
-/* A key's bucket is the number of splitters that are not above it. A table over equal cells of the
- * keys' range gives that number at the start of each cell, and a short search does the rest. */
+typedef struct nesti_zone {
+  uint16_t first_cell;
+  uint16_t cell_shift;
+} nesti_zone;
+
+/* The keys' range is cut into equal zones, and each zone into as many equal cells as its splitters
+ * call for. A key's bucket is the number of splitters before its cell. Only if some cell is
+ * crowded does a search add those in the cell that are not above the key. */
 typedef struct nesti_splitters {
   int64_t least;    /* The first splitter. */
   int64_t greatest; /* The last. */
-  int cell_shift;
-  int first_step; /* Of the search: a power of two. */
-  int last_bucket;
+  int zone_shift;
+  int first_step; /* Of the search: a power of two, or 0 for none. */
+  int count;
   int64_t keys[2 * NESTI_MOST_BUCKETS];
-  uint16_t cells[NESTI_MOST_CELLS];
+  nesti_zone zones[NESTI_MOST_ZONES];
+  uint16_t cells[NESTI_MOST_ZONES + 2 * NESTI_CELLS_PER_SPLITTER * NESTI_MOST_BUCKETS];
   uint64_t sample[NESTI_MOST_BUCKETS * NESTI_SAMPLES_PER_BUCKET];
 } nesti_splitters;
 
-/* Chooses splitters for from 2 to `buckets` buckets. */
+/* Chooses splitters for at most `buckets` buckets. */
 void nesti_choose_splitters(nesti_splitters *splitters, const nesti_sort_job *job, int buckets);
 
 /* Writes the bucket of each of the job's values from `begin` up to `end` to buckets[begin] on. */

@@ -4,7 +4,7 @@
 #include "ops/cpu/splitters.h"
 
 enum {
-  BUCKET_VALUES = 8192,
+  BUCKET_VALUES = 4096,
   SMALLEST_TILE = 16384,
   MOST_TILES = 256,
   MOST_PICKING_TILES = 64
@@ -116,7 +116,7 @@ NEST_CPU_TASK(nesti_sort_bucket, plan_args, NEST_THREAD, .spawns = NEST_NO_SPAWN
 
 static bool spread_all(nest_task *t, const nesti_sort_job *job) {
   const int64_t tiles = nesti_lesser(nesti_tile_count(job->count, SMALLEST_TILE), MOST_TILES);
-  const int64_t buckets = nesti_lesser(job->count / BUCKET_VALUES + 2, NESTI_MOST_BUCKETS);
+  const int64_t buckets = nesti_lesser(job->count / BUCKET_VALUES + 3, NESTI_MOST_BUCKETS);
   sort_plan *plan = nest_scratch(t, sort_plan, 1);
   if (!plan) {
     return false;

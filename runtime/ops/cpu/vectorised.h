@@ -30,19 +30,9 @@
   NESTI_CPU_INLINE void name##_body parameters
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* nesti_sort_key, less 2^63 and without a branch: AVX2 compares only signed numbers. */
+/* nesti_sort_key, less 2^63: AVX2 compares only signed numbers. */
 NESTI_CPU_INLINE int64_t nesti_signed_key(nest_type type, bool descending, uint64_t raw) {
-  const uint64_t ones = nesti_is_narrow(type) ? UINT32_MAX : UINT64_MAX;
-  const uint64_t zero = nesti_ordered_zero(type);
-  const uint64_t flip = ones & -(uint64_t)descending;
-  uint64_t key = raw ^ zero ^ flip;
-  if (nesti_type_is_float(type)) {
-    const uint64_t magnitude = raw & (zero - 1);
-    const uint64_t minus = -(uint64_t)((raw & zero) != 0);
-    const uint64_t nan = -(uint64_t)((int64_t)magnitude > (int64_t)nesti_infinity_bits(type));
-    key = ((zero + ((magnitude ^ minus) - minus)) ^ flip) | (nan & ones);
-  }
-  return (int64_t)(key ^ ((uint64_t)1 << 63));
+  return (int64_t)(nesti_sort_key(type, descending, raw) ^ ((uint64_t)1 << 63));
 }
 
 #endif
