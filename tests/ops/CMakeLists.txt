@@ -1,7 +1,3 @@
-if(NESTRT_HAS_CUDA)
-  return() # The operators have no CUDA bodies yet.
-endif()
-
 set(tasks scope_tasks.c user_tasks.c)
 set(tests batch.c cases.c values.c test_known_faults.c test_refusals.c test_sweeps.c test_tasks.c)
 add_library(ops_tests OBJECT ${tests})

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* The sweep takes each of these, and its two neighbours. */
-static const int64_t gpu_edges[] = {1, 16, 32, 256, 1024, 2048, 4096, 8192};
+static const int64_t gpu_edges[] = {1, 16, 32, 128, 256, 1024, 2048, 4096, 8192};
 static const int64_t cpu_edges[] = {1, 6, 16, 32, 256, 512, 1024, 16384, 32768, 65536};
 
 typedef struct sweep {
@@ -112,3 +112,30 @@ Test(cpu_sweeps, long_sorts) {
   close_batch(all.open);
   close_runtime(runtime);
 }
+
+/* Tiles spread up to this many values, and CUB's device-wide algorithms any more. */
+enum {
+  MOST_TILED = 32768
+};
+
+static void run_device_wide(const char *name, case_maker make, int cases) {
+  nest_runtime *runtime = open_runtime(NULL);
+  sweep all = {name, make, false, open_batch(runtime, 12 << 20), 0};
+  for (int i = 0; i <= cases; i++) {
+    add_case(&all, i < cases ? MOST_TILED + 1 + 100 * i : MOST_TILED);
+    run_cases(&all, FROM_HOST);
+  }
+  close_batch(all.open);
+  close_runtime(runtime);
+}
+
+#define DEVICE_WIDE(name, cases)                                                                   \
+  Test(cuda_sweeps, long_##name) {                                                                 \
+    run_device_wide(#name, name##_case, cases);                                                    \
+  }
+
+DEVICE_WIDE(reduce, 12)
+DEVICE_WIDE(scan, 12)
+DEVICE_WIDE(select, 4)
+DEVICE_WIDE(sort, 6)
+DEVICE_WIDE(top_k, 1)

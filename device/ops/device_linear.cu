@@ -1,0 +1,123 @@
+/* Reductions and scans of integers, and selections, by CUB's device-wide algorithms. Iterators over
+ * positions hide the element type from CUB, so that each algorithm is instantiated once. */
+#include "ops/linear.cuh"
+#include "ops/spread.cuh"
+
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/tabulate_output_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
+namespace {
+
+using positions = thrust::counting_iterator<int64_t>;
+
+/* Integers of any type as 64-bit words that are either added or minimised. CUB inlines these dozens
+ * of times, so they must be free of branches. */
+struct as_words {
+  const void *in;
+  nest_type type;
+  bool is_sum;
+  uint64_t flip; /* Makes a sort key of a value, or helps to extend a term's sign. */
+
+  __host__ __device__ uint64_t operator()(int64_t i) const {
+    return (nesti_load(type, in, i) ^ flip) - (is_sum ? flip : 0);
+  }
+
+  /* Turns a word into a partial result, and back. */
+  __host__ __device__ uint64_t convert(uint64_t bits) const {
+    return is_sum ? bits : bits ^ flip;
+  }
+};
+
+NEST_LAUNCHER_FN as_words words_of(const nesti_values &values) {
+  return {values.in, values.type, values.reduction == NEST_REDUCE_SUM,
+          nesti_sort_key(values.type, values.reduction == NEST_REDUCE_MAX, 0)};
+}
+
+struct as_tallies {
+  as_words words;
+
+  __host__ __device__ nesti_tally operator()(int64_t i) const {
+    return {words(i), i};
+  }
+};
+
+struct combine {
+  bool is_sum;
+
+  __host__ __device__ uint64_t operator()(uint64_t a, uint64_t b) const {
+    return is_sum ? a + b : cuda::std::min(a, b);
+  }
+
+  __host__ __device__ nesti_tally operator()(nesti_tally a, nesti_tally b) const {
+    return {(*this)(a.bits, b.bits), nesti_better(a, b).index};
+  }
+};
+
+struct store_reduced {
+  nesti_reduce_job job;
+  as_words words;
+
+  __host__ __device__ void operator()(int64_t /*place*/, nesti_tally tally) const {
+    if (job.out) {
+      nesti_store(job.out_type, job.out, 0, words.convert(tally.bits));
+    }
+    if (job.index) {
+      *job.index = job.first_index + tally.index;
+    }
+  }
+};
+
+/* Makes CUB's exclusive scan serve as the inclusive one too. */
+struct store_scanned {
+  void *out;
+  nest_type out_type;
+  bool exclusive;
+  as_words words;
+
+  __host__ __device__ void operator()(int64_t i, uint64_t before) const {
+    const uint64_t word = exclusive ? before : combine{words.is_sum}(before, words(i));
+    nesti_store(out_type, out, i, words.convert(word));
+  }
+};
+
+} // namespace
+
+NEST_LAUNCHER(nesti_cub_reduce, nesti_reduce_job, 2) {
+  const as_words words = words_of(args->values);
+  const auto in = thrust::make_transform_iterator(positions(0), as_tallies{words});
+  const auto out = thrust::make_tabulate_output_iterator(store_reduced{*args, words});
+  const nesti_tally none = {words.is_sum ? 0 : UINT64_MAX, INT64_MAX};
+  nesti_launch_with_storage(t, [&](void *storage, size_t &bytes) {
+    return cub::DeviceReduce::Reduce(storage, bytes, in, out, args->values.count,
+                                     combine{words.is_sum}, none, nest_stream(t));
+  });
+}
+
+NEST_LAUNCHER(nesti_cub_scan, nesti_scan_job, 2) {
+  const as_words words = words_of(args->values);
+  const auto in = thrust::make_transform_iterator(positions(0), words);
+  const auto out = thrust::make_tabulate_output_iterator(
+      store_scanned{args->out, args->out_type, args->exclusive, words});
+  nesti_launch_with_storage(t, [&](void *storage, size_t &bytes) {
+    return cub::DeviceScan::ExclusiveScan(storage, bytes, in, out, combine{words.is_sum},
+                                          words.convert(args->start), args->values.count,
+                                          nest_stream(t));
+  });
+}
+
+/* CUB makes two launches for each 2^31 positions. */
+NEST_LAUNCHER(nesti_cub_select, nesti_select_job, 32) {
+  const auto out = thrust::make_tabulate_output_iterator(nesti_keep{*args});
+  int64_t *out_count = args->out_count ? args->out_count : nest_scratch(t, int64_t, 1);
+  if (!out_count) {
+    return;
+  }
+  nesti_launch_with_storage(t, [&](void *storage, size_t &bytes) {
+    return cub::DeviceSelect::Flagged(storage, bytes, positions(0), args->mask, out, out_count,
+                                      args->count, nest_stream(t));
+  });
+}

@@ -1,0 +1,269 @@
+/* A stable merge sort: CUB sorts tiles, and passes then merge runs of twice the length each time.
+ * One team may do it all, or each tile of each pass may be a task. */
+#include "ops/spread.cuh"
+#include "ops/team.cuh"
+
+#include <cub/block/block_merge_sort.cuh>
+#include <cub/warp/warp_merge_sort.cuh>
+
+namespace {
+
+/* With more, the storage would leave a task none of its 12 KB of shared memory. */
+constexpr int ITEMS = 4;
+constexpr int64_t BLOCK_TILE = int64_t{NEST_BLOCK} * ITEMS;
+
+static_assert(NESTI_MOST_TILED <= BLOCK_TILE << (NESTI_SPREAD_SPAWNS - 1), "a pass is a spawn");
+
+/* Values, with their own bits, and where they came from. Whichever is not needed is NULL. */
+struct runs {
+  void *values;
+  int64_t *indices;
+};
+
+__device__ void put(nest_type type, runs to, int64_t place, uint64_t raw, int64_t index) {
+  if (to.values) {
+    nesti_store(type, to.values, place, raw);
+  }
+  if (to.indices) {
+    to.indices[place] = index;
+  }
+}
+
+__device__ uint64_t key_at(const nesti_sort_job &job, const void *values, int64_t i) {
+  return nesti_sort_key(job.type, job.descending, nesti_load(job.type, values, i));
+}
+
+/* ---- Tiles ---- */
+
+using short_warp_sort = cub::WarpMergeSort<uint64_t, 1, NEST_WARP, int>;
+using warp_sort = cub::WarpMergeSort<uint64_t, ITEMS, NEST_WARP, int>;
+using block_sort = cub::BlockMergeSort<uint64_t, NEST_BLOCK, ITEMS, int>;
+
+union warp_storage {
+  short_warp_sort::TempStorage for_short;
+  warp_sort::TempStorage for_full;
+};
+
+struct ascending {
+  __device__ bool operator()(uint64_t a, uint64_t b) const {
+    return a < b;
+  }
+};
+
+/* The tile is padded with the greatest key, which a stable sort leaves at the end. */
+template <int Items, typename Sort>
+__device__ void sort_together(const nest_task *t, Sort sort, const nesti_sort_job &job,
+                              int64_t begin, int count, runs to) {
+  const int first = t->device.lane * Items;
+  uint64_t keys[Items];
+  int origins[Items];
+  for (int item = 0; item < Items; item++) {
+    origins[item] = first + item;
+    keys[item] = first + item < count ? key_at(job, job.in, begin + first + item) : UINT64_MAX;
+  }
+  sort.StableSort(keys, origins, ascending());
+
+  uint64_t raws[Items] = {};
+  for (int item = 0; item < Items; item++) {
+    if (to.values && first + item < count) {
+      raws[item] = nesti_load(job.type, job.in, begin + origins[item]);
+    }
+  }
+  nesti_device_barrier(t); /* The sort may be in place. */
+  for (int item = 0; item < Items; item++) {
+    if (first + item < count && first + item < job.needed) {
+      put(job.type, to, begin + first + item, raws[item], job.first_index + begin + origins[item]);
+    }
+  }
+}
+
+__device__ void sort_alone(const nesti_sort_job &job, int64_t begin, int count, runs to) {
+  uint64_t raws[NESTI_MOST_FOR_THREAD];
+  uint64_t keys[NESTI_MOST_FOR_THREAD];
+#pragma unroll 1
+  for (int i = 0; i < count; i++) {
+    raws[i] = nesti_load(job.type, job.in, begin + i);
+    keys[i] = nesti_sort_key(job.type, job.descending, raws[i]);
+  }
+  /* Counting what comes before each value keeps the lanes of a warp in step. */
+#pragma unroll 1
+  for (int i = 0; i < count; i++) {
+    int place = 0;
+    for (int other = 0; other < count; other++) {
+      place += other < i ? keys[other] <= keys[i] : keys[other] < keys[i];
+    }
+    if (place < job.needed) {
+      put(job.type, to, begin + place, raws[i], job.first_index + begin + i);
+    }
+  }
+}
+
+__device__ int64_t tile_length(const nest_task *t) {
+  const int lanes = nesti_working_lanes(t);
+  return lanes == 1 ? NESTI_MOST_FOR_THREAD : lanes * ITEMS;
+}
+
+__device__ __noinline__ void sort_tile(const nest_task *t, const nesti_sort_job job, int64_t begin,
+                                       runs to) {
+  __shared__ nesti_team_storage<warp_storage, block_sort::TempStorage> storage;
+  const auto count = static_cast<int>(nesti_lesser(job.count - begin, tile_length(t)));
+  if (nesti_working_lanes(t) == 1) {
+    sort_alone(job, begin, count, to);
+  } else if (nesti_working_lanes(t) == NEST_BLOCK) {
+    sort_together<ITEMS>(t, block_sort(storage.of_block), job, begin, count, to);
+  } else if (count > NEST_WARP) {
+    sort_together<ITEMS>(t, warp_sort(storage.of_warp().for_full), job, begin, count, to);
+  } else {
+    sort_together<1>(t, short_warp_sort(storage.of_warp().for_short), job, begin, count, to);
+  }
+}
+
+/* ---- Passes ---- */
+
+/* One pass over the values. The first sorts the tiles; each other merges the pairs of runs. */
+struct pass {
+  nesti_sort_job job;
+  runs from;
+  runs to;
+  runs spare;
+  int64_t length; /* Of the runs that it writes. */
+};
+
+/* Aims the pass at the outputs if it is the last. */
+__device__ pass aimed(pass next) {
+  if (next.length >= next.job.count) {
+    next.to = {next.job.out, next.job.indices};
+  }
+  return next;
+}
+
+__device__ pass next_pass(const pass &done) {
+  return aimed({done.job, done.to, done.spare, done.to, 2 * done.length});
+}
+
+/* False if there was no scratch. A single tile needs none. */
+__device__ bool plan_first_pass(nest_task *t, const nesti_sort_job &job, int64_t tile,
+                                pass *first) {
+  *first = aimed({job, {}, {}, {}, tile});
+  if (job.count <= tile) {
+    return true;
+  }
+  const int64_t value_bytes = 2 * nesti_element_bytes(job.type);
+  const int64_t index_bytes = job.indices ? 2 * sizeof(int64_t) : 0;
+  char *memory = static_cast<char *>(nesti_scratch(t, job.count, value_bytes + index_bytes));
+  if (!memory) {
+    return false;
+  }
+  auto *indices = reinterpret_cast<int64_t *>(memory + job.count * value_bytes);
+  first->to = {memory, job.indices ? indices : nullptr};
+  first->spare = {nesti_element_at(job.type, memory, job.count),
+                  job.indices ? indices + job.count : nullptr};
+  return true;
+}
+
+/* Neighbouring runs, each cut down to the results that are needed. */
+struct run_pair {
+  int64_t left;
+  int64_t left_end;
+  int64_t right;
+  int64_t right_end;
+};
+
+__device__ run_pair pair_at(const pass &merge, int64_t begin) {
+  const int64_t half = merge.length / 2;
+  const int64_t kept = nesti_lesser(half, merge.job.needed);
+  const int64_t right = nesti_lesser(begin + half, merge.job.count);
+  return {begin, nesti_lesser(begin + kept, merge.job.count), right,
+          nesti_lesser(right + kept, merge.job.count)};
+}
+
+__device__ int64_t merged_length(const pass &merge, const run_pair &pair) {
+  return nesti_lesser(pair.left_end - pair.left + pair.right_end - pair.right, merge.job.needed);
+}
+
+/* What is left of a pair after the first `count` results. */
+__device__ run_pair skip_results(const pass &merge, const run_pair &pair, int64_t count) {
+  int64_t low = nesti_greater(0, count - (pair.right_end - pair.right));
+  int64_t high = nesti_lesser(count, pair.left_end - pair.left);
+  while (low < high) {
+    const int64_t middle = (low + high) / 2;
+    if (key_at(merge.job, merge.from.values, pair.right + count - 1 - middle) <
+        key_at(merge.job, merge.from.values, pair.left + middle)) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return {pair.left + low, pair.left_end, pair.right + count - low, pair.right_end};
+}
+
+/* Writes up to `share` results of the pair that starts at `begin`, from its result `first` on. */
+__device__ __noinline__ void merge_share(const pass merge, int64_t begin, int64_t first,
+                                         int64_t share) {
+  const nesti_sort_job &job = merge.job;
+  const run_pair whole = pair_at(merge, begin);
+  const int64_t end = nesti_lesser(first + share, merged_length(merge, whole));
+  if (first >= end) {
+    return;
+  }
+  run_pair rest = skip_results(merge, whole, first);
+#pragma unroll 1
+  for (int64_t result = first; result < end; result++) {
+    const bool takes_left =
+        rest.right == rest.right_end ||
+        (rest.left < rest.left_end &&
+         key_at(job, merge.from.values, rest.left) <= key_at(job, merge.from.values, rest.right));
+    const int64_t source = takes_left ? rest.left++ : rest.right++;
+    put(job.type, merge.to, begin + result, nesti_load(job.type, merge.from.values, source),
+        merge.from.indices ? merge.from.indices[source] : 0);
+  }
+}
+
+} // namespace
+
+NESTI_PORTABLE_BODY(bool, team_sort)(nest_task *t, const nesti_sort_job *args) {
+  pass now;
+  nesti_device_barrier(t);
+  if (!plan_first_pass(t, *args, tile_length(t), &now)) {
+    return false;
+  }
+  for (int64_t begin = 0; begin < now.job.count; begin += now.length) {
+    sort_tile(t, now.job, begin, now.to);
+  }
+  nesti_device_barrier(t);
+  while (now.length < now.job.count) {
+    now = next_pass(now);
+    for (int64_t begin = 0; begin < now.job.count; begin += now.length) {
+      const int64_t results = merged_length(now, pair_at(now, begin));
+      const int64_t share = nesti_tile_count(results, nesti_working_lanes(t));
+      merge_share(now, begin, nesti_working_lane(t) * share, share);
+    }
+    nesti_device_barrier(t);
+  }
+  return true;
+}
+
+NEST_CUDA_TASK(nesti_sort_pass_tile, pass, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
+  const int64_t begin = nest_index(t) * BLOCK_TILE;
+  if (args->length == BLOCK_TILE) {
+    sort_tile(t, args->job, begin, args->to);
+    return;
+  }
+  const int64_t within_pair = begin & (args->length - 1);
+  merge_share(*args, begin - within_pair, within_pair + int64_t{nest_lane(t)} * ITEMS, ITEMS);
+}
+
+NESTI_PORTABLE_BODY(bool, tiled_sort)(nest_task *t, const nesti_sort_job *job) {
+  pass now;
+  if (!plan_first_pass(t, *job, BLOCK_TILE, &now)) {
+    return false;
+  }
+  const nest_grid tiles = nest_grid_1d(nesti_tile_count(job->count, BLOCK_TILE));
+  for (;; now = next_pass(now)) {
+    NEST_SPAWN_WITH(t, nesti_sort_pass_tile, tiles, now);
+    if (now.length >= job->count) {
+      return true;
+    }
+    nest_next_stage(t);
+  }
+}

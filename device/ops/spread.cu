@@ -1,0 +1,60 @@
+/* Chooses how to spread each operation. */
+#include "ops/portable.h"
+#include "ops/spread.cuh"
+
+namespace {
+
+__device__ nest_grid launcher_grid(int64_t scratch_bytes) {
+  nest_grid grid = nest_grid_1d(1);
+  grid.scratch_bytes = scratch_bytes;
+  return grid;
+}
+
+/* How CUB groups a sum depends on timing and on the GPU, which would show in a sum of floats. */
+__device__ bool needs_tiles(const nesti_values &values) {
+  return values.count <= NESTI_MOST_TILED || nesti_type_is_float(values.type);
+}
+
+} // namespace
+
+NESTI_PORTABLE_BODY(bool, spread_sort)(nest_task *t, const nesti_sort_job *args) {
+  if (args->count <= NESTI_MOST_TILED) {
+    return nesti_cuda_tiled_sort(t, args);
+  }
+  const nest_grid grid = launcher_grid(nesti_spread_sort_bytes(args->type, args->count));
+  if (args->count <= NESTI_RADIX_PORTION) {
+    NEST_SPAWN_WITH(t, nesti_cub_sort, grid, *args);
+  } else if (args->count <= NESTI_MOST_RADIX_PORTIONS * NESTI_RADIX_PORTION) {
+    NEST_SPAWN_WITH(t, nesti_cub_sort_portions, grid, *args);
+  } else {
+    return nesti_refuse(t, "a sort on CUDA takes at most 8,000,000,000 values");
+  }
+  return true;
+}
+
+NESTI_PORTABLE_BODY(bool, spread_reduce)(nest_task *t, const nesti_reduce_job *args) {
+  if (needs_tiles(args->values)) {
+    return nesti_tiled_reduce(t, args);
+  }
+  const nest_grid grid = launcher_grid(nesti_spread_pass_bytes(args->values.count));
+  NEST_SPAWN_WITH(t, nesti_cub_reduce, grid, *args);
+  return true;
+}
+
+NESTI_PORTABLE_BODY(bool, spread_scan)(nest_task *t, const nesti_scan_job *args) {
+  if (needs_tiles(args->values)) {
+    return nesti_tiled_scan(t, args);
+  }
+  const nest_grid grid = launcher_grid(nesti_spread_pass_bytes(args->values.count));
+  NEST_SPAWN_WITH(t, nesti_cub_scan, grid, *args);
+  return true;
+}
+
+NESTI_PORTABLE_BODY(bool, spread_select)(nest_task *t, const nesti_select_job *args) {
+  if (args->count <= NESTI_MOST_TILED) {
+    return nesti_tiled_select(t, args);
+  }
+  const nest_grid grid = launcher_grid(nesti_spread_pass_bytes(args->count));
+  NEST_SPAWN_WITH(t, nesti_cub_select, grid, *args);
+  return true;
+}

@@ -1,0 +1,49 @@
+/* The ways to spread an operation over the GPU. */
+#ifndef NESTRT_DEVICE_OPS_SPREAD_CUH
+#define NESTRT_DEVICE_OPS_SPREAD_CUH
+
+#include "ops/primitives.h"
+
+#include <nestrt/cuda.h>
+
+/* Up to this many values, an operation is cut into tiles, which are tasks and so share their
+ * launches with those of any number of other operations. A longer one has CUB's device-wide
+ * algorithm, and that algorithm's launches, to itself. */
+constexpr int64_t NESTI_MOST_TILED = 32768;
+
+/* The counterpart of nesti_tiled_scan, for up to NESTI_MOST_TILED values. */
+extern "C" __device__ bool nesti_cuda_tiled_sort(nest_task *t, const nesti_sort_job *job);
+
+NEST_DECLARE_TASK(nesti_cub_reduce, nesti_reduce_job);
+NEST_DECLARE_TASK(nesti_cub_scan, nesti_scan_job);
+NEST_DECLARE_TASK(nesti_cub_select, nesti_select_job);
+
+/* CUB's radix sort makes its passes over one portion of the values at a time, so a sort of several
+ * portions needs a larger budget of launches. */
+constexpr int64_t NESTI_RADIX_PORTION = 250'000'000;
+constexpr int64_t NESTI_MOST_RADIX_PORTIONS = 32;
+NEST_DECLARE_TASK(nesti_cub_sort, nesti_sort_job);
+NEST_DECLARE_TASK(nesti_cub_sort_portions, nesti_sort_job);
+
+/* Takes the temporary storage that a device-wide algorithm asks for, and launches it. */
+template <typename Algorithm>
+NEST_LAUNCHER_FN bool nesti_launch_with_storage(nest_launcher *t, Algorithm algorithm) {
+  size_t bytes = 0;
+  void *storage = nullptr;
+  /* Given no storage, CUB only reports the size. One call site keeps one copy of its code. */
+#if NEST_ON_DEVICE
+#pragma unroll 1
+#endif
+  while (nest_check(t, algorithm(storage, bytes))) {
+    if (storage) {
+      return true;
+    }
+    storage = nest_scratch(t, char, static_cast<int64_t>(bytes));
+    if (!storage) {
+      break;
+    }
+  }
+  return false;
+}
+
+#endif
