@@ -182,18 +182,35 @@ NESTI_CPU_INLINE bool ties_with_next(stretch run, int64_t i) {
   return (words[i] ^ words[i + 1]) >> run.position_bits == 0;
 }
 
+/* Marks the words that may belong after the next. */
 NESTI_VECTORISED(mark_ties, (const stretch *all, int64_t first, int64_t count, uint8_t *marks),
                  (all, first, count, marks)) {
   const stretch run = *all;
-#pragma omp simd
+  uint16_t ties = 0;
+#pragma omp simd reduction(+ : ties)
   for (int64_t i = 0; i < count; i++) {
     marks[i] = ties_with_next(run, first + i);
+    ties += marks[i];
+  }
+  if (ties <= count / 16) {
+    return;
+  }
+  /* So many are mostly of equal keys, which are in order already. */
+  int64_t key = key_in(run, nesti_load(run.word_type, run.words, first));
+  for (int64_t i = 0; i < count; i++) {
+    const int64_t next = key_in(run, nesti_load(run.word_type, run.words, first + i + 1));
+    marks[i] = key > next;
+    key = next;
   }
 }
 
-/* Settles the tie that begins at a word, and returns its end. */
-static inline int64_t settle_tie(stretch run, int64_t begin) {
+/* Settles the tie that holds a word and the next, and returns its end. It begins no earlier than
+ * `settled`, before which words have been packed anew. */
+static inline int64_t settle_tie(stretch run, int64_t settled, int64_t begin) {
   int64_t end = begin + 2;
+  while (begin > settled && ties_with_next(run, begin - 1)) {
+    begin--;
+  }
   while (end < run.count && ties_with_next(run, end - 1)) {
     end++;
   }
@@ -209,13 +226,17 @@ static inline int64_t settle_tie(stretch run, int64_t begin) {
 
 static void settle_ties(stretch run) {
   uint8_t marks[TIE_BLOCK];
+  int64_t settled = 0;
   for (int64_t next = 0; next < run.count - 1;) {
     const int64_t first = next;
     const int64_t end = nesti_lesser(first + TIE_BLOCK, run.count - 1);
     mark_ties(&run, first, end - first, marks);
     while (next < end) {
       const uint8_t *tie = memchr(marks + (next - first), 1, (size_t)(end - next));
-      next = tie ? settle_tie(run, first + (tie - marks)) : end;
+      if (tie) {
+        settled = settle_tie(run, settled, first + (tie - marks));
+      }
+      next = tie ? settled : end;
     }
   }
 }
@@ -226,21 +247,29 @@ NESTI_CPU_INLINE int64_t squeeze(nesti_keys keys, int64_t key) {
   return from_zero - nesti_lesser(nesti_greater(from_zero, -keys.hollow), keys.hollow);
 }
 
-/* Sets whether the words hold less than the keys do. */
-NESTI_VECTORISED(pack_all, (const stretch *all, const nesti_keys *made, bool *is_rough),
-                 (all, made, is_rough)) {
-  const stretch run = *all;
-  const nesti_keys keys = *made;
-  const bool is_hollow = keys.hollow > 0;
+NESTI_CPU_INLINE bool pack_fixed(stretch run, nesti_keys keys, nest_type word_type,
+                                 bool is_hollow) {
   const int64_t least = is_hollow ? squeeze(keys, keys.least) : keys.least;
   const int dropped =
       bits_dropped(run, least, is_hollow ? squeeze(keys, keys.greatest) : keys.greatest);
 #pragma omp simd
   for (int64_t i = 0; i < run.count; i++) {
     const int64_t key = is_hollow ? squeeze(keys, run.keys[i]) : run.keys[i];
-    nesti_store(run.word_type, run.words, i, pack(run, key, least, dropped, i));
+    nesti_store(word_type, run.words, i, pack(run, key, least, dropped, i));
   }
-  *is_rough = is_hollow || dropped > 0;
+  return is_hollow || dropped > 0;
+}
+
+/* Sets whether the words hold less than the keys do. */
+NESTI_VECTORISED(pack_all, (const stretch *all, const nesti_keys *keys, bool *is_rough),
+                 (all, keys, is_rough)) {
+  if (all->word_type == NEST_UINT64) {
+    *is_rough = pack_fixed(*all, *keys, NEST_UINT64, false);
+  } else if (keys->hollow > 0) {
+    *is_rough = pack_fixed(*all, *keys, NEST_UINT32, true);
+  } else {
+    *is_rough = pack_fixed(*all, *keys, NEST_UINT32, false);
+  }
 }
 
 /* For no more different keys than there are values. The tallies lie after the 32-bit words. */

@@ -2,6 +2,7 @@
 
 #include "core/run.h"
 #include "core/runtime.h"
+#include "ops/cpu/words.h"
 
 enum {
   MOST_FOR_PLACING = 10,
@@ -70,10 +71,43 @@ static void sort_in(int64_t *room, nesti_sort_job job, const int64_t *origins) {
   }
 }
 
+/* Equal 32-bit values have the same bits, NaN and -0.0 aside, so they need no stable sort. */
+NESTI_VECTORISED(sort_plain_words, (const nesti_sort_job *whole, bool *is_done), (whole, is_done)) {
+  const nesti_sort_job job = *whole;
+  const nesti_word32 *in = job.in;
+  nesti_word32 *out = job.out;
+  const uint32_t sign = 0x80000000U;
+  const uint32_t magnitude = job.type == NEST_FLOAT32 ? ~sign : 0;
+  uint32_t is_special = 0;
+  for (int64_t i = 0; magnitude != 0 && i < job.count; i++) {
+    is_special |= (in[i] == sign) | ((in[i] & magnitude) > (uint32_t)nesti_infinity_bits(job.type));
+  }
+  *is_done = !is_special;
+  if (is_special) {
+    return;
+  }
+  const uint32_t flip = (job.type == NEST_UINT32 ? 0 : sign) ^ (job.descending ? UINT32_MAX : 0);
+#pragma omp simd
+  for (int64_t i = 0; i < job.count; i++) {
+    out[i] = in[i] ^ (magnitude & -(in[i] >> 31)) ^ flip;
+  }
+  nesti_sort_words32(out, job.count);
+  for (int64_t i = 0; i < job.count; i++) {
+    out[i] ^= (magnitude & -((out[i] ^ flip) >> 31)) ^ flip;
+  }
+}
+
 bool nesti_sort_all(nest_task *t, const nesti_sort_job *job, const int64_t *origins) {
   if (job->count <= MOST_ON_STACK) {
     int64_t room[2 * MOST_ON_STACK];
     sort_in(room, *job, origins);
+    return true;
+  }
+  bool is_done = false;
+  if (nesti_is_narrow(job->type) && !job->indices && job->needed == job->count) {
+    sort_plain_words(job, &is_done);
+  }
+  if (is_done) {
     return true;
   }
   int64_t *room = borrow(t, 2 * job->count);
