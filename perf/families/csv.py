@@ -1,4 +1,4 @@
-"""From a CSV file to a file of the best whole rows: 10M rows of 5 columns, 266 MB, in the page cache.
+"""From a CSV file in the page cache (10M rows, 5 columns, 266 MB) to a file of the best rows.
 
 nest-rank's time includes starting its process. The peers are already loaded, write groups in any
 order and break ties in any way. Their forms are the fastest found with DuckDB 2.0 and Polars 2.2:
