@@ -64,6 +64,17 @@ static inline int64_t nesti_text_offset(const nest_column *chunk, int64_t row) {
                                             : nesti_load_raw(NEST_INT64, offsets + 8 * index));
 }
 
+/* For NEST_TEXT_VIEW. */
+static inline nest_text_buffer nesti_viewed_text(const nest_column *chunk, int64_t row) {
+  const char *element = nesti_element(chunk, row);
+  nesti_text_view view;
+  memcpy(&view, element, sizeof view);
+  if (view.length <= NESTI_INLINE_TEXT_BYTES) {
+    return (nest_text_buffer){element + offsetof(nesti_text_view, prefix), view.length};
+  }
+  return (nest_text_buffer){chunk->buffers[view.buffer].bytes + view.offset, view.length};
+}
+
 /* Whether two dictionaries of one type are views of the same data. `b` may be NULL. */
 static inline bool nesti_same_array(const nest_column *a, const nest_column *b) {
   return b && a->length == b->length && a->values == b->values && a->validity == b->validity &&

@@ -55,7 +55,7 @@ static uint32_t probe_further(nesti_group_table *table, key_slot *slot, uint64_t
 }
 
 static inline key_slot *home_of(key_slot *slots, uint64_t slot_count, uint64_t key) {
-  return slots + (uint64_t)((__uint128_t)(key * 0x9e3779b97f4a7c15) * slot_count >> 64);
+  return slots + (uint64_t)((__uint128_t)(key * NESTI_KEY_HASH) * slot_count >> 64);
 }
 
 static void find_hashed_groups(nesti_group_table *table, const uint64_t *keys, int count,

@@ -7,6 +7,8 @@
 #include "ops/rank/best.h"
 #include "ops/rank/plan.h"
 
+#define NESTI_KEY_HASH 0x9e3779b97f4a7c15
+
 typedef struct nesti_group_table {
   const nesti_ranker *ranker;
   const nesti_plan *plan;

@@ -205,16 +205,6 @@ const uint64_t *nesti_read_numbers(const nesti_reader *reader, nesti_rows rows, 
   return storage;
 }
 
-static nest_text_buffer viewed_text(const nest_column *chunk, int64_t row) {
-  const char *element = nesti_element(chunk, row);
-  nesti_text_view view;
-  memcpy(&view, element, sizeof view);
-  if (view.length <= NESTI_INLINE_TEXT_BYTES) {
-    return (nest_text_buffer){element + offsetof(nesti_text_view, prefix), view.length};
-  }
-  return (nest_text_buffer){chunk->buffers[view.buffer].bytes + view.offset, view.length};
-}
-
 static inline void load_offsets(const segment *part, nest_type offset_type,
                                 nest_text_buffer *restrict texts) {
   const char *offsets = nesti_element(part->chunk, 0);
@@ -233,7 +223,7 @@ static void load_texts(segment part, const nesti_mask *nulls, nest_text_buffer *
   if (chunk.type == NEST_TEXT_VIEW) {
     for (int i = 0; i < part.rows.count; i++) {
       if (!nesti_mask_has(nulls, part.at + i)) {
-        texts[i] = viewed_text(&chunk, row_in_chunk(&part, i));
+        texts[i] = nesti_viewed_text(&chunk, row_in_chunk(&part, i));
       }
     }
   } else if (chunk.type == NEST_TEXT) {

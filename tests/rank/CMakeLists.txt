@@ -1,0 +1,15 @@
+# Tables, and the reference that ranks them. They use the public API alone.
+add_library(rank_reference STATIC reference.c scenario.c table.c)
+target_include_directories(rank_reference PUBLIC . "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(rank_reference PUBLIC m)
+
+nestrt_add_conformance(rank SEEDS 1 HOST_SEEDS 2 TESTS test_cases.c test_misuse.c test_properties.c)
+target_link_libraries(test-rank PRIVATE rank_reference)
+
+# The CPU's methods, through the private entry point, with faults put into the core's services.
+add_executable(test-rank-methods directed.c test_faults.c test_methods.c)
+target_link_libraries(test-rank-methods PRIVATE
+  PkgConfig::CRITERION rank_reference nestrt_private nestrt::static)
+target_link_options(test-rank-methods PRIVATE
+  LINKER:--wrap=nesti_host_allocate LINKER:--wrap=nesti_job_for)
+nestrt_add_criterion_test(rank/methods 900 "" $<TARGET_FILE:test-rank-methods>)

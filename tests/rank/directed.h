@@ -1,0 +1,29 @@
+/* Tables that each lead the CPU to certain methods, and a way to see which it took. */
+#ifndef NESTRT_TESTS_RANK_DIRECTED_H
+#define NESTRT_TESTS_RANK_DIRECTED_H
+
+#include "core/runtime.h"
+#include "ops/rank/cpu.h"
+#include "reference.h"
+
+typedef struct directed_case {
+  const char *name;
+  unsigned methods; /* On two workers. */
+  int64_t k;
+  recipe order;   /* Descending. */
+  recipe keys[2]; /* One with no type is left out. */
+  nest_ties ties;
+} directed_case;
+
+extern const directed_case directed_cases[];
+extern const size_t directed_case_count;
+
+void start_directed(scenario *made, const directed_case *wanted);
+
+nest_runtime *open_cpu(int threads);
+
+/* nest_rank with a probe. */
+nest_status rank_probed(nest_runtime *runtime, const nest_query *query, nesti_rank_probe *probe,
+                        nest_ranking **ranking, nest_error *error);
+
+#endif

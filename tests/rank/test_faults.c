@@ -1,0 +1,102 @@
+/* Each allocation fails in turn, and each parallel loop is cancelled in turn, under every method.
+ */
+#include "core/job.h"
+#include "directed.h"
+
+#include <criterion/criterion.h>
+#include <string.h>
+
+typedef enum fault {
+  NO_MEMORY,
+  CANCELLATION
+} fault;
+
+static fault armed;
+static atomic_long countdown; /* The fault strikes at the event that finds 1 here. */
+
+static bool strikes(fault kind) {
+  return armed == kind && atomic_fetch_sub(&countdown, 1) == 1;
+}
+
+void *__real_nesti_host_allocate(nesti_host_memory *memory, size_t bytes);
+void *__wrap_nesti_host_allocate(nesti_host_memory *memory, size_t bytes);
+nest_status __real_nesti_job_for(nest_run *job, int64_t count, nesti_loop_body body, void *context,
+                                 nest_error *error);
+nest_status __wrap_nesti_job_for(nest_run *job, int64_t count, nesti_loop_body body, void *context,
+                                 nest_error *error);
+
+void *__wrap_nesti_host_allocate(nesti_host_memory *memory, size_t bytes) {
+  return strikes(NO_MEMORY) ? NULL : __real_nesti_host_allocate(memory, bytes);
+}
+
+typedef struct doomed_loop {
+  nest_run *job;
+  nesti_loop_body body;
+  void *context;
+  int64_t last_index;
+} doomed_loop;
+
+/* The loop has begun, so its body must notice for itself. */
+static void cancel_then_run(void *context, int64_t index, int worker) {
+  const doomed_loop *loop = context;
+  if (index == loop->last_index / 2) {
+    nest_run_cancel(loop->job);
+  }
+  loop->body(loop->context, index, worker);
+}
+
+nest_status __wrap_nesti_job_for(nest_run *job, int64_t count, nesti_loop_body body, void *context,
+                                 nest_error *error) {
+  doomed_loop loop = {job, body, context, count - 1};
+  return strikes(CANCELLATION) ? __real_nesti_job_for(job, count, cancel_then_run, &loop, error)
+                               : __real_nesti_job_for(job, count, body, context, error);
+}
+
+/* Returns how many faults struck. A ranking may do without some memory, but must then be right. */
+static int sweep(nest_runtime *runtime, const directed_case *wanted, fault kind) {
+  scenario table;
+  start_directed(&table, wanted);
+  nest_ranking expected = reference_ranking(&table);
+  int event = 0;
+  for (bool struck = true; struck; event++) {
+    armed = kind;
+    countdown = event + 1;
+    nest_ranking *ranking = NULL;
+    nest_error error;
+    nest_status status = nest_rank(runtime, &table.query, &ranking, &error);
+    struck = atomic_exchange(&countdown, 0) <= 0;
+    if (status == NEST_OK && !(struck && kind == CANCELLATION)) {
+      cr_assert_null(ranking_difference(ranking, &expected), "%s, event %d", wanted->name, event);
+      nest_ranking_destroy(ranking);
+    } else {
+      cr_assert(struck && !ranking, "%s, event %d", wanted->name, event);
+      cr_assert_eq(status, kind == NO_MEMORY ? NEST_ERROR_MEMORY : NEST_ERROR_CANCELLED);
+      cr_assert_not_null(strstr(error.message, kind == NO_MEMORY ? "memory" : "cancelled"));
+    }
+    cr_assert_eq(runtime->host_memory.used_bytes, 0, "%s leaked at event %d", wanted->name, event);
+  }
+  workbench_clear(&table.bench);
+  return event - 1;
+}
+
+static void sweep_every_method(fault kind) {
+  nest_runtime *runtime = open_cpu(2);
+  int total = 0;
+  for (size_t number = 0; number < directed_case_count; number++) {
+    int struck = sweep(runtime, &directed_cases[number], kind);
+    cr_assert_geq(struck, 5);
+    total += struck;
+  }
+  cr_log_info("%d faults injected", total);
+  cr_assert_eq(nest_runtime_destroy(runtime, NULL), NEST_OK);
+}
+
+TestSuite(faults, .timeout = 800);
+
+Test(faults, each_allocation_fails) {
+  sweep_every_method(NO_MEMORY);
+}
+
+Test(faults, each_loop_is_cancelled) {
+  sweep_every_method(CANCELLATION);
+}

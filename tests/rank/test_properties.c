@@ -1,0 +1,89 @@
+/* Seeded queries agree with the reference, through the public API, on any back end. */
+#include "reference.h"
+#include "support.h"
+
+#include <criterion/criterion.h>
+
+static nest_runtime *runtime;
+
+static void start(void) {
+  runtime = open_runtime(NULL);
+}
+
+static void stop(void) {
+  close_runtime(runtime);
+}
+
+static void expect_right(scenario *table, nest_ranking *ranking, int seed) {
+  nest_ranking expected = reference_ranking(table);
+  const char *difference = ranking_difference(ranking, &expected);
+  cr_assert_null(difference, "seed %d: %s", seed, difference);
+  nest_ranking_destroy(ranking);
+  workbench_clear(&table->bench);
+}
+
+static void rank_random_tables(int first_seed, int count, uint64_t most_rows) {
+  for (int seed = first_seed; seed < first_seed + count; seed++) {
+    scenario table;
+    random_scenario(&table, (uint64_t)seed, (int64_t)(scramble((uint64_t)seed) % most_rows));
+    nest_ranking *ranking = NULL;
+    nest_error error;
+    expect_ok(nest_rank(runtime, &table.query, &ranking, &error), &error);
+    expect_right(&table, ranking, seed);
+  }
+}
+
+TestSuite(properties, .init = start, .fini = stop, .timeout = 500);
+
+Test(properties, small_tables) {
+  rank_random_tables(0, 60, 300);
+}
+
+Test(properties, launched_rankings_run_side_by_side) {
+  enum {
+    RUNS = 4
+  };
+  scenario tables[RUNS];
+  nest_ranking *rankings[RUNS];
+  nest_run *runs[RUNS];
+  nest_error error;
+  int64_t rows = nest_runtime_options(runtime)->backend == NEST_BACKEND_CPU ? 50000 : 500;
+  for (int i = 0; i < RUNS; i++) {
+    random_scenario(&tables[i], (uint64_t)i, rows);
+  }
+  for (int i = 0; i < RUNS; i++) {
+    expect_ok(nest_rank_launch(runtime, &tables[i].query, &rankings[i], &runs[i], &error), &error);
+  }
+  for (int i = 0; i < RUNS; i++) {
+    expect_ok(nest_run_wait(runs[i], &error), &error);
+    nest_run_destroy(runs[i]);
+    expect_right(&tables[i], rankings[i], i);
+  }
+}
+
+TestSuite(cpu_properties, .init = start, .fini = stop, .timeout = 500);
+
+Test(cpu_properties, many_small_tables) {
+  rank_random_tables(1000, 2000, 40);
+  rank_random_tables(3000, 500, 2000);
+}
+
+Test(cpu_properties, larger_tables) {
+  rank_random_tables(4000, 12, 70000);
+}
+
+/* The table has no columns, so only the cancellation can end this in time. */
+Test(cpu_properties, a_launched_ranking_can_be_cancelled, .timeout = 60) {
+  nest_query query = NEST_QUERY_INIT;
+  query.rows = NEST_MAX_ROWS;
+  query.k = 1;
+  nest_ranking *ranking = NULL;
+  nest_run *run = NULL;
+  nest_error error;
+  expect_ok(nest_rank_launch(runtime, &query, &ranking, &run, &error), &error);
+  cr_assert_not(nest_run_poll(run, 0.05));
+  nest_run_cancel(run);
+  expect_error(nest_run_wait(run, &error), &error, NEST_ERROR_CANCELLED, "cancelled");
+  cr_assert_null(ranking);
+  nest_run_destroy(run);
+}
