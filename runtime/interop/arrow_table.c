@@ -131,7 +131,7 @@ static nest_status follow_batch(nest_runtime *runtime, const struct ArrowDeviceA
   if (!batch->sync_event || batch->device_type == ARROW_DEVICE_CPU) {
     return NEST_OK;
   }
-  if (!nesti_is_cuda(runtime)) {
+  if (!runtime || !nesti_is_cuda(runtime)) {
     return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
                       "the array has a CUDA sync event, which a CPU runtime cannot wait for");
   }

@@ -29,7 +29,7 @@ uint64_t nesti_key_hash(const nesti_record_form *form, const nesti_cells *column
 
 /* Adds bytes to a record of `size` bytes, and gives its new size. */
 static int64_t append(char *to, int64_t size, const void *bytes, int64_t count) {
-  if (to && count > 0) {
+  if (to && bytes) {
     memcpy(to + size, bytes, (size_t)count);
   }
   return size + count;
@@ -44,7 +44,7 @@ static int64_t append_cell(char *to, int64_t size, nest_text_buffer cell) {
   }
   digits[count++] = (uint8_t)header;
   size = append(to, size, digits, count);
-  return cell.bytes ? append(to, size, cell.bytes, cell.length) : size;
+  return append(to, size, cell.bytes, cell.length);
 }
 
 int64_t nesti_record_write(const nesti_record_form *form, const nesti_cells *columns, int64_t row,

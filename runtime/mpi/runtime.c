@@ -46,19 +46,21 @@ static bool is_on_gpu(const nest_runtime *runtime) {
  * without CUDA being called from here, and without a process touching another's GPU. */
 static nest_runtime *create_on(const nesti_peers *machine, nest_options options,
                                nest_error *error) {
+  /* A stream belongs to a device, so it makes the choice too. */
+  const bool is_open = !options.device && !options.stream;
   nest_options attempt = options;
-  attempt.device = options.device ? options.device : NEST_DEVICE(machine->self);
+  attempt.device = is_open ? NEST_DEVICE(machine->self) : options.device;
   nest_runtime *runtime = NULL;
   nest_runtime_create(&attempt, &runtime, NULL);
 
-  int gpus = is_on_gpu(runtime) && !options.device;
+  int gpus = is_open && is_on_gpu(runtime);
   int sharers = 1;
   if (!nesti_mpi_succeeded(
           MPI_Allreduce(MPI_IN_PLACE, &gpus, 1, MPI_INT, MPI_SUM, machine->communicator), error) ||
       !count_sharers(machine, &sharers, error) || is_on_gpu(runtime)) {
     return runtime;
   }
-  if (!options.device && gpus > 0) {
+  if (is_open && gpus > 0) {
     options.device = NEST_DEVICE(machine->self % gpus);
   }
   if (!options.threads && runtime) {
