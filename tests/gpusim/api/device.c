@@ -2,8 +2,6 @@
 #include "api/api.h"
 #include "machine/errors.h"
 
-#include <stdio.h>
-
 _Thread_local int current_device;
 static _Thread_local cudaError_t last_error;
 static _Thread_local cudaError_t refusal;

@@ -3,17 +3,18 @@
 #include "machine/warp.h"
 
 enum {
-  BLOCKS_PER_SM = 16,
+
   STEPS_PER_ADMISSION = 512,
   HOST_PATIENCE = 12,
-  MIN_STALLED_STEPS = 1000
+  MIN_STALLED_STEPS = 1000,
+  LONGEST_STEP_NS = 10000000
 };
 
 static Works ready;
 static VECTOR(Block *) resident;
 static Work *favourite;
 static Block *focus; /* runs alone for as long as it gets anywhere */
-static u64 stalled_steps, stalled_since, steps_since_admission;
+static u64 stalled_steps, steps_since_admission;
 
 /* Seeds 1, 2 and 3 stand for the three ways, and so on round. */
 bool child_starts_early(void) {
@@ -127,15 +128,22 @@ static void run_one_block(void) {
   steps_since_admission++;
 }
 
+/* A pause of the whole process, on a busy machine or in a debugger, is not time spent spinning. */
+static u64 time_stalled(void) {
+  static u64 total, last;
+  u64 now = now_ns();
+  total = stalled_steps == MIN_STALLED_STEPS ? 0 : total + smaller(now - last, LONGEST_STEP_NS);
+  last = now;
+  return total;
+}
+
 static Step judge_stall(void) {
   if (stalled_steps < MIN_STALLED_STEPS) {
     return STEP_BUSY;
   }
-  if (stalled_steps == MIN_STALLED_STEPS) {
-    stalled_since = now_ns();
-  }
+
   u64 patience = settings.patience_ms * 1000000 * (running.watches_host ? HOST_PATIENCE : 1);
-  if (now_ns() - stalled_since > patience) {
+  if (time_stalled() > patience) {
     report_deadlock(resident.items[0], "all running threads spin, and nothing changes (a child, or "
                                        "a block that has not started, cannot be waited for)");
   }

@@ -6,6 +6,7 @@
 
 enum {
   MAX_BLOCK_THREADS = 1024,
+  BLOCKS_PER_SM = 16,
   DEFAULT_SHARED_BYTES = 48 * 1024,
   REGISTERS_PER_THREAD = 32,
   LIMIT_COUNT = cudaLimitPersistingL2CacheSize + 1
