@@ -28,7 +28,11 @@ def figures(path):
     for frame in (
         pd.read_csv(path, sep=separator, skiprows=title),
         pl.read_csv(
-            path, separator=separator, skip_lines=title, null_values="NA", infer_schema_length=None
+            path,
+            separator=separator,
+            skip_lines=title,
+            null_values=["NA", ""],
+            infer_schema_length=None,
         ),
     ):
         result = nestrt.rank(frame, by, [order], [where], k)
