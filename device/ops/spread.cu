@@ -21,7 +21,9 @@ NESTI_PORTABLE_BODY(bool, spread_sort)(nest_task *t, const nesti_sort_job *args)
   if (args->count <= NESTI_MOST_TILED) {
     return nesti_cuda_tiled_sort(t, args);
   }
-  const nest_grid grid = launcher_grid(nesti_spread_sort_bytes(args->type, args->count));
+  /* Positions beyond 32 bits cannot share a word with a narrow key. */
+  const nest_type room_as = args->count > UINT32_MAX ? NEST_UINT64 : args->type;
+  const nest_grid grid = launcher_grid(nesti_spread_sort_bytes(room_as, args->count));
   if (args->count <= NESTI_RADIX_PORTION) {
     NEST_SPAWN_WITH(t, nesti_cub_sort, grid, *args);
   } else if (args->count <= NESTI_MOST_RADIX_PORTIONS * NESTI_RADIX_PORTION) {

@@ -3,7 +3,7 @@ set(tests batch.c cases.c values.c test_known_faults.c test_refusals.c test_swee
 add_library(ops_tests OBJECT ${tests})
 target_compile_definitions(ops_tests PRIVATE _GNU_SOURCE)
 target_link_libraries(ops_tests PRIVATE conformance_support)
-nestrt_add_conformance(ops SEEDS 3 TESTS $<TARGET_OBJECTS:ops_tests> TASKS ${tasks})
+nestrt_add_conformance(ops TESTS $<TARGET_OBJECTS:ops_tests> TASKS ${tasks})
 
 # The sort of a build without Highway: its object keeps the archive's from being linked.
 add_executable(test-ops-fallback $<TARGET_OBJECTS:ops_tests> ${tasks}

@@ -134,8 +134,8 @@ static void run_device_wide(const char *name, case_maker make, int cases) {
     run_device_wide(#name, name##_case, cases);                                                    \
   }
 
-DEVICE_WIDE(reduce, 12)
-DEVICE_WIDE(scan, 12)
-DEVICE_WIDE(select, 4)
-DEVICE_WIDE(sort, 6)
-DEVICE_WIDE(top_k, 1)
+DEVICE_WIDE(reduce, 30)
+DEVICE_WIDE(scan, 30)
+DEVICE_WIDE(select, 12)
+DEVICE_WIDE(sort, 30)
+DEVICE_WIDE(top_k, 6)
