@@ -20,7 +20,7 @@ static bool grow(nesti_cpu_worker *worker, int64_t capacity) {
   }
   ring->outgrown = atomic_load(&worker->ring);
   ring->mask = capacity - 1;
-  for (int64_t i = atomic_load(&worker->top); i < own_bottom(worker) + worker->held; i++) {
+  for (int64_t i = nesti_deque_top(worker); i < own_bottom(worker) + worker->held; i++) {
     ring->slots[i & ring->mask] = worker->fast.slots[i & worker->fast.mask];
   }
   worker->fast.slots = ring->slots;
@@ -43,7 +43,7 @@ void nesti_deque_destroy(nesti_cpu_worker *worker) {
 }
 
 bool nesti_deque_reserve(nesti_cpu_worker *worker, int64_t count) {
-  const int64_t needed = own_bottom(worker) + worker->held - atomic_load(&worker->top) + count;
+  const int64_t needed = own_bottom(worker) + worker->held - nesti_deque_top(worker) + count;
   int64_t capacity = worker->fast.mask + 1;
   if (needed <= capacity) {
     return true;
@@ -61,7 +61,7 @@ bool nesti_deque_reserve(nesti_cpu_worker *worker, int64_t count) {
 
 /* Moves the bottom, and answers whoever lowered the limit to hear of it. */
 static void publish_slowly(nesti_cpu_worker *worker, int64_t bottom) {
-  const int64_t limit = atomic_load(&worker->top) + worker->fast.mask + 1;
+  const int64_t limit = nesti_deque_top(worker) + worker->fast.mask + 1;
   __atomic_store_n(&worker->fast.limit, limit, __ATOMIC_SEQ_CST);
   __atomic_store_n(&worker->fast.bottom, bottom, __ATOMIC_SEQ_CST);
   nesti_announce_work(worker->pool);
@@ -71,7 +71,8 @@ static void store_slot(nesti_cpu_worker *worker, int64_t position, nesti_record 
   __atomic_store_n(&worker->fast.slots[position & worker->fast.mask], record, __ATOMIC_RELAXED);
 }
 
-void nesti_deque_put_back(nesti_cpu_worker *worker, nesti_record *record) {
+void nesti_cpu_put_back(nesti_worker *fast, nesti_record *record) {
+  nesti_cpu_worker *worker = nesti_whole_worker(fast);
   const int64_t bottom = own_bottom(worker);
   if (worker->is_holding) {
     store_slot(worker, bottom + worker->held++, record);
@@ -91,7 +92,7 @@ bool nesti_cpu_push_slowly(nesti_worker *fast, nesti_record *record) {
     nesti_record_discard(worker, record);
     return false;
   }
-  nesti_deque_put_back(worker, record);
+  nesti_cpu_put_back(fast, record);
   return true;
 }
 
@@ -115,8 +116,20 @@ void nesti_deque_publish_shuffled(nesti_cpu_worker *worker) {
   worker->held = 0;
 }
 
+static bool take_top(nesti_worker *fast, int64_t top) {
+  return __atomic_compare_exchange_n(&fast->top, &top, top + 1, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST);
+}
+
+bool nesti_cpu_contest_pop(nesti_worker *fast, int64_t last) {
+  /* The only record goes to whoever moves the top. */
+  const bool is_ours = take_top(fast, last);
+  __atomic_store_n(&fast->bottom, last + 1, __ATOMIC_RELEASE);
+  return is_ours;
+}
+
 nesti_record *nesti_deque_steal(nesti_cpu_worker *victim, const nest_run *family) {
-  int64_t top = atomic_load(&victim->top);
+  const int64_t top = nesti_deque_top(victim);
   if (top >= __atomic_load_n(&victim->fast.bottom, __ATOMIC_SEQ_CST)) {
     return NULL;
   }
@@ -126,5 +139,5 @@ nesti_record *nesti_deque_steal(nesti_cpu_worker *victim, const nest_run *family
   }
   nesti_ring *ring = atomic_load(&victim->ring);
   nesti_record *record = __atomic_load_n(&ring->slots[top & ring->mask], __ATOMIC_RELAXED);
-  return atomic_compare_exchange_strong(&victim->top, &top, top + 1) ? record : NULL;
+  return take_top(&victim->fast, top) ? record : NULL;
 }

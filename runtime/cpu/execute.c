@@ -10,24 +10,10 @@
 
 #include <string.h>
 
-/* Frames on one C stack: under 100 KB, for the sake of callers that lend us their thread. */
-enum {
-  DEEPEST_STACK = 192
-};
-
-static inline bool end_instance(nesti_cpu_worker *worker, nesti_record *record,
-                                nesti_outcome outcome, int depth) {
-  if (outcome == 0) {
-    nesti_record_free(worker, record);
-    return true;
-  }
-  return nesti_finish_frame(worker, record, outcome - 1, depth);
-}
-
-static __attribute__((noinline)) bool execute_slowly(nesti_cpu_worker *worker, nesti_record *record,
-                                                     int depth) {
+bool nesti_cpu_execute_slowly(nesti_worker *fast, nesti_record *record) {
+  nesti_cpu_worker *worker = nesti_whole_worker(fast);
   if (record->form & (NESTI_FORM_GRID | NESTI_FORM_PIECE)) {
-    return nesti_execute_grid(worker, record, depth);
+    return nesti_execute_grid(worker, record);
   }
   nesti_cpu_pool *pool = worker->pool;
   const nesti_reservation needs = nesti_reservation_for(pool, record);
@@ -50,35 +36,21 @@ static __attribute__((noinline)) bool execute_slowly(nesti_cpu_worker *worker, n
   if (needs_room) {
     nesti_end_reservation(pool, needs);
   }
-  return end_instance(worker, record, outcome, depth);
+  return nesti_cpu_settle(fast, record, outcome);
 }
 
-static inline __attribute__((always_inline)) bool execute(nesti_cpu_worker *worker,
-                                                          nesti_record *record, int depth) {
-  const unsigned attention = atomic_load_explicit(&record->run->attention, memory_order_relaxed);
-  if (__builtin_expect(record->form | attention, 0)) {
-    return execute_slowly(worker, record, depth);
-  }
-  return end_instance(worker, record, record->kind->run_one(&worker->fast, record), depth);
+static inline bool execute(nesti_worker *fast, nesti_record *record) {
+  return nesti_cpu_is_plain_run(fast) ? nesti_cpu_execute(fast, record, record->kind)
+                                      : nesti_cpu_execute_slowly(fast, record);
 }
 
 /* Runs the frame's children that are still in the deque, and returns how many have not finished. */
-static inline __attribute__((always_inline)) int64_t
-execute_children(nesti_cpu_worker *worker, const nesti_record *frame, int64_t pushed, int depth) {
-  int64_t unfinished = pushed;
-  if (depth >= DEEPEST_STACK) {
-    return unfinished;
-  }
-  for (; pushed > 0; pushed--) {
-    nesti_record *child = nesti_deque_pop(worker);
-    if (!child) {
-      break;
-    }
-    if (__builtin_expect(child->parent != frame, 0)) { /* Left by a stack that got too deep. */
-      nesti_deque_put_back(worker, child);
-      break;
-    }
-    unfinished -= execute(worker, child, depth + 1);
+static inline int64_t execute_children(nesti_worker *fast, const nesti_record *frame,
+                                       int64_t unfinished) {
+  nesti_record *child = NULL;
+  for (int64_t tries = nesti_cpu_has_stack(fast) ? unfinished : 0;
+       tries > 0 && nesti_cpu_pop_child(fast, frame, &child); tries--) {
+    unfinished -= execute(fast, child);
   }
   return unfinished;
 }
@@ -104,27 +76,26 @@ static inline bool hand_over(nesti_record *frame, int64_t unfinished) {
   return unfinished != 0 && __atomic_add_fetch(&frame->pending, unfinished, __ATOMIC_ACQ_REL) != 0;
 }
 
-bool nesti_finish_frame(nesti_cpu_worker *worker, nesti_record *frame, int64_t pushed, int depth) {
-  if (hand_over(frame, execute_children(worker, frame, pushed, depth))) {
+bool nesti_cpu_finish_frame(nesti_worker *fast, nesti_record *frame, int64_t unfinished) {
+  if (hand_over(frame, execute_children(fast, frame, unfinished))) {
     return false;
   }
   while (frame->later) {
     nesti_record *spawn = frame->later;
-    int64_t unfinished = 0;
-    if ((!spawn->next || spawn->next->starts_stage) && depth < DEEPEST_STACK) {
+    if ((!spawn->next || spawn->next->starts_stage) && nesti_cpu_has_stack(fast)) {
       frame->later = spawn->next; /* Alone in its stage: nobody could run it sooner. */
-      unfinished = !execute(worker, spawn, depth + 1);
+      unfinished = !execute(fast, spawn);
     } else {
-      unfinished = execute_children(worker, frame, push_stage(worker, frame), depth);
+      unfinished = execute_children(fast, frame, push_stage(nesti_whole_worker(fast), frame));
     }
     if (hand_over(frame, unfinished)) {
       return false;
     }
   }
   if (frame->scratch) {
-    nesti_scratch_release(worker, frame);
+    nesti_scratch_release(nesti_whole_worker(fast), frame);
   }
-  nesti_record_free(worker, frame);
+  nesti_cpu_free_record(fast, frame);
   return true;
 }
 
@@ -132,7 +103,7 @@ void nesti_execute_detached(nesti_cpu_worker *worker, nesti_record *record) {
   nest_run *run = record->run;
   worker->fast.run = run;
   nesti_record *parent = record->form & NESTI_FORM_PIECE ? record->parent->parent : record->parent;
-  if (!execute(worker, record, 0)) {
+  if (!execute(&worker->fast, record)) {
     return;
   }
   while (parent) {
@@ -141,7 +112,7 @@ void nesti_execute_detached(nesti_cpu_worker *worker, nesti_record *record) {
       return;
     }
     parent = frame->parent;
-    if (!nesti_finish_frame(worker, frame, 0, 0)) {
+    if (!nesti_cpu_finish_frame(&worker->fast, frame, 0)) {
       return;
     }
   }

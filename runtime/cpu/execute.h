@@ -15,9 +15,7 @@ nesti_record *nesti_root_record(nesti_cpu_worker *worker, nest_run *run);
 /* Runs a record that no frame on this stack waits for, and whatever its end sets off. */
 void nesti_execute_detached(nesti_cpu_worker *worker, nesti_record *record);
 
-/* For grid.c. Each returns true if the record has finished, with all its descendants, and is freed.
- * After false, whoever finishes it reports to its parent. */
-bool nesti_finish_frame(nesti_cpu_worker *worker, nesti_record *frame, int64_t pushed, int depth);
-bool nesti_execute_grid(nesti_cpu_worker *worker, nesti_record *cursor, int depth);
+/* nesti_cpu_execute_slowly for a spawn of many instances, or a piece of one. */
+bool nesti_execute_grid(nesti_cpu_worker *worker, nesti_record *cursor);
 
 #endif

@@ -14,7 +14,8 @@
 
 enum {
   CHUNK_NANOSECONDS = 20000,
-  CHUNKS_PER_WORKER = 4
+  CHUNKS_PER_WORKER = 4,
+  FEW = 16
 };
 
 typedef struct grid_walk {
@@ -26,7 +27,6 @@ typedef struct grid_walk {
   int64_t offered; /* Cursors that it has pushed and not popped. */
   int64_t chunk;
   int64_t chunk_started;
-  int depth;
   nesti_reservation needs;
   nesti_outcome (*run_row)(nest_task *next, nesti_record *record, int64_t x_end);
   nest_task next;
@@ -87,7 +87,7 @@ static inline void run_chunk(grid_walk *walk, int64_t begin, int64_t end) {
     if (outcome != 0) {
       nesti_record *frame = walk->spare_frame;
       walk->spare_frame = NULL;
-      walk->finished -= !nesti_finish_frame(worker, frame, outcome - 1, walk->depth);
+      walk->finished -= !nesti_cpu_finish_frame(&worker->fast, frame, outcome - 1);
     }
   }
 }
@@ -130,7 +130,7 @@ static inline void offer_half(grid_walk *walk, nesti_record *cursor, int64_t chu
     piece->end = cursor->end;
     cursor->end -= half;
     piece->begin = cursor->end;
-    nesti_deque_put_back(worker, piece);
+    nesti_cpu_put_back(&worker->fast, piece);
     walk->offered++;
   }
 }
@@ -141,13 +141,27 @@ static inline nesti_record *resume(grid_walk *walk) {
     return NULL;
   }
   walk->offered--;
-  nesti_record *newest = nesti_deque_pop(walk->worker);
-  if (!newest || newest == walk->spawn ||
+  nesti_record *newest = NULL;
+  if (!nesti_cpu_pop(&walk->worker->fast, &newest)) {
+    return NULL;
+  }
+  if (newest == walk->spawn ||
       (newest->parent == walk->spawn && (newest->form & NESTI_FORM_PIECE))) {
     return newest;
   }
-  nesti_deque_put_back(walk->worker, newest);
+  nesti_cpu_put_back(&walk->worker->fast, newest);
   return NULL;
+}
+
+static inline bool offer(nesti_cpu_worker *worker, nesti_record *cursor) {
+  if (nesti_cpu_try_push(&worker->fast, cursor)) {
+    return true;
+  }
+  const bool has_room = nesti_deque_reserve(worker, 1);
+  if (has_room) {
+    nesti_cpu_put_back(&worker->fast, cursor);
+  }
+  return has_room;
 }
 
 static inline void advance(grid_walk *walk, nesti_record *cursor) {
@@ -156,19 +170,77 @@ static inline void advance(grid_walk *walk, nesti_record *cursor) {
   int64_t end = begin + next_chunk(walk, cursor->end - begin);
   cursor->begin = end;
   offer_half(walk, cursor, end - begin);
-  if (end < cursor->end && nesti_deque_reserve(worker, 1)) {
-    nesti_deque_put_back(worker, cursor);
+  if (end < cursor->end && offer(worker, cursor)) {
     walk->offered++;
   } else {
     end = cursor->end;
     if (cursor != walk->spawn) {
-      nesti_record_free(worker, cursor);
+      nesti_cpu_free_record(&worker->fast, cursor);
     }
   }
   run_chunk(walk, begin, end);
 }
 
-bool nesti_execute_grid(nesti_cpu_worker *worker, nesti_record *cursor, int depth) {
+/* Returns true if these were the spawn's last unfinished instances, and it is freed. */
+static inline bool report(nesti_cpu_worker *worker, nesti_record *spawn, int64_t finished,
+                          int64_t count) {
+  if (finished != count &&
+      (finished == 0 || __atomic_sub_fetch(&spawn->pending, finished, __ATOMIC_ACQ_REL) != 0)) {
+    return false;
+  }
+  nesti_record_discard(worker, spawn);
+  return true;
+}
+
+static inline bool take_back(nesti_worker *fast, const nesti_record *spawn) {
+  nesti_record *newest = NULL;
+  if (!nesti_cpu_pop(fast, &newest)) {
+    return false;
+  }
+  if (newest != spawn) {
+    nesti_cpu_put_back(fast, newest);
+  }
+  return newest == spawn;
+}
+
+/* The nodes of a tree: a few instances in a row, taken one at a time with nothing to decide. */
+static bool execute_few(nesti_cpu_worker *worker, nesti_record *spawn) {
+  nesti_worker *fast = &worker->fast;
+  const int64_t count = spawn->end;
+  nest_task next;
+  next.count = count;
+  next.y = next.z = 0;
+  next.team_memory = fast->team_memory;
+  next.cpu.worker = fast;
+  next.cpu.frame = NULL;
+  int64_t finished = 0;
+  for (bool has_more = true; has_more;) {
+    const int64_t index = spawn->begin++;
+    if (!next.cpu.frame) {
+      next.cpu.frame = nesti_cpu_take_record(fast, spawn->kind, spawn);
+    }
+    has_more = index + 1 < count;
+    if (!next.cpu.frame || (has_more && !offer(worker, spawn))) {
+      finished += count - index; /* The run has failed. */
+      break;
+    }
+    next.index = next.x = index;
+    const nesti_outcome outcome = spawn->kind->run_row(&next, spawn, index + 1);
+    if (outcome == 0) {
+      finished++;
+    } else {
+      finished += nesti_cpu_finish_frame(fast, next.cpu.frame, outcome - 1);
+      next.cpu.frame = NULL;
+    }
+    has_more = has_more && take_back(fast, spawn);
+  }
+  if (next.cpu.frame) {
+    nesti_cpu_free_record(fast, next.cpu.frame);
+  }
+  return report(worker, spawn, finished, count);
+}
+
+static __attribute__((noinline)) bool execute_many(nesti_cpu_worker *worker, nesti_record *cursor) {
   nesti_record *spawn = cursor->form & NESTI_FORM_PIECE ? cursor->parent : cursor;
   grid_walk walk;
   walk.worker = worker;
@@ -179,7 +251,6 @@ bool nesti_execute_grid(nesti_cpu_worker *worker, nesti_record *cursor, int dept
   walk.offered = 0;
   walk.chunk = 0;
   walk.chunk_started = 0;
-  walk.depth = depth + 1;
   walk.needs = (nesti_reservation){0, 0};
   if (worker->pool->is_watched || (spawn->form & NESTI_FORM_ADMIT)) {
     walk.needs = nesti_reservation_for(worker->pool, spawn);
@@ -199,13 +270,16 @@ bool nesti_execute_grid(nesti_cpu_worker *worker, nesti_record *cursor, int dept
     advance(&walk, cursor);
   }
   if (walk.spare_frame) {
-    nesti_record_free(worker, walk.spare_frame);
+    nesti_cpu_free_record(&worker->fast, walk.spare_frame);
   }
-  if (walk.finished != walk.count &&
-      (walk.finished == 0 ||
-       __atomic_sub_fetch(&spawn->pending, walk.finished, __ATOMIC_ACQ_REL) != 0)) {
-    return false;
+  return report(worker, spawn, walk.finished, walk.count);
+}
+
+bool nesti_execute_grid(nesti_cpu_worker *worker, nesti_record *cursor) {
+  const bool is_few = cursor->form == NESTI_FORM_GRID && cursor->grid.x <= FEW &&
+                      cursor->grid.y == 1 && cursor->grid.z == 1;
+  if (is_few && cursor->end == cursor->grid.x && nesti_cpu_is_plain_run(&worker->fast)) {
+    return execute_few(worker, cursor);
   }
-  nesti_record_discard(worker, spawn);
-  return true;
+  return execute_many(worker, cursor);
 }

@@ -5,7 +5,7 @@
 #include "core/run.h"
 #include "core/runtime.h"
 
-#include <nestrt/detail/cpu.h>
+#include <nestrt/detail/cpu_entries.h>
 
 enum {
   NESTI_SCRATCH_CLASSES = 9
@@ -40,8 +40,7 @@ typedef struct nesti_cpu_worker {
   int64_t scratch_taken;
 
   /* What thieves read. */
-  _Alignas(128) atomic_int_least64_t top;
-  _Atomic(nesti_ring *) ring;
+  _Alignas(128) _Atomic(nesti_ring *) ring;
   _Atomic(nest_run *) family; /* Of all the work in the deque; NULL while there is none. */
 
   /* Guarded by the pool's lock. */
@@ -89,6 +88,8 @@ typedef struct nesti_cpu_pool {
   nesti_record_store records;
   nesti_admission admission;
 } nesti_cpu_pool;
+
+_Static_assert(offsetof(nest_run, attention) == 0, "tasks read a run's flags without its type");
 
 static inline nesti_cpu_worker *nesti_whole_worker(nesti_worker *fast) {
   return (nesti_cpu_worker *)fast;

@@ -91,9 +91,8 @@ bool nesti_cpu_refill(nesti_worker *fast, const nesti_cpu_kind *kind) {
   return fast->free_count > 0;
 }
 
-void nesti_records_spill(nesti_cpu_worker *worker) {
-  nesti_worker *fast = &worker->fast;
-  nesti_record_store *store = &worker->pool->records;
+void nesti_cpu_spill(nesti_worker *fast) {
+  nesti_record_store *store = &nesti_whole_worker(fast)->pool->records;
   pthread_mutex_lock(&store->lock);
   while (fast->free_count > fast->free_limit / 2) {
     nesti_record *record = fast->free_records[--fast->free_count];
@@ -107,7 +106,7 @@ void nesti_records_spill(nesti_cpu_worker *worker) {
 void nesti_record_discard(nesti_cpu_worker *worker, nesti_record *record) {
   nesti_scratch_release(worker, record);
   record->pending = 0;
-  nesti_record_free(worker, record);
+  nesti_cpu_free_record(&worker->fast, record);
 }
 
 bool nesti_cpu_set_grid(nesti_worker *fast, nesti_record *record, const nest_grid *grid) {
@@ -116,7 +115,7 @@ bool nesti_cpu_set_grid(nesti_worker *fast, nesti_record *record, const nest_gri
     if (count < 0) {
       nesti_fail_bad_grid(fast->run, record->kind->name);
     }
-    nesti_record_free(nesti_whole_worker(fast), record);
+    nesti_cpu_free_record(fast, record);
     return false;
   }
   record->form |= NESTI_FORM_GRID;

@@ -11,18 +11,6 @@ void nesti_records_destroy(nesti_cpu_pool *pool);
 /* How many more records the store can issue. */
 int64_t nesti_records_left(nesti_cpu_pool *pool);
 
-/* Returns half of a full cache to the store. */
-void nesti_records_spill(nesti_cpu_worker *worker);
-
-/* Frees a record that has no pending children, later stages or scratch. */
-static inline void nesti_record_free(nesti_cpu_worker *worker, nesti_record *record) {
-  nesti_worker *fast = &worker->fast;
-  if (__builtin_expect(fast->free_count == fast->free_limit, 0)) {
-    nesti_records_spill(worker);
-  }
-  fast->free_records[fast->free_count++] = record;
-}
-
 /* Frees a record that has no children, whatever else it holds. */
 void nesti_record_discard(nesti_cpu_worker *worker, nesti_record *record);
 

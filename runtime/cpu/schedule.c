@@ -10,7 +10,8 @@
 
 enum {
   SEARCH_NANOSECONDS = 100000, /* A few times what it costs to sleep and be woken. */
-  LOOKS_PER_YIELD = 64
+  LOOKS_PER_YIELD = 64,
+  STACK_BYTES = 64 << 10 /* For nesting: little, as callers lend us their threads. */
 };
 
 /* A search that gives up in time, and leaves the processor to others meanwhile. */
@@ -111,13 +112,14 @@ static void perform(nesti_cpu_worker *worker, work found) {
   const nest_run *run = found.run ? found.run : found.record->run;
   atomic_store_explicit(&worker->family, run->family, memory_order_release);
   nesti_current_worker = worker;
+  worker->fast.stack_floor = nesti_stack_pointer() - STACK_BYTES;
   nesti_record *record = found.run ? nesti_root_record(worker, found.run) : found.record;
   if (record) {
     nesti_execute_detached(worker, record);
   } else {
     nesti_run_finish(found.run);
   }
-  while (!nesti_deque_is_empty(worker) && (record = nesti_deque_pop(worker))) {
+  while (!nesti_deque_is_empty(worker) && nesti_cpu_pop(&worker->fast, &record)) {
     nesti_execute_detached(worker, record);
   }
   nesti_current_worker = NULL;

@@ -37,12 +37,7 @@ static inline bool nesti_run_in_place(nesti_cpu_worker *worker, nest_run *run,
     return true;
   }
   memcpy(root->args.bytes, call->detail.args, call->detail.args_bytes);
-  const nesti_outcome outcome = root->kind->run_one(&worker->fast, root);
-  if (outcome != 0) {
-    return nesti_finish_frame(worker, root, outcome - 1, 0);
-  }
-  nesti_record_free(worker, root);
-  return true;
+  return nesti_cpu_settle(&worker->fast, root, root->kind->run_one(&worker->fast, root));
 }
 
 #endif

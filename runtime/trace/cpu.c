@@ -14,7 +14,7 @@ typedef struct slice {
 static void record_queue(nest_trace *trace, nesti_cpu_worker *worker, int64_t now) {
   nesti_trace_lane *lane = &trace->lanes[worker->number];
   const int64_t queued = __atomic_load_n(&worker->fast.bottom, __ATOMIC_RELAXED) -
-                         atomic_load_explicit(&worker->top, memory_order_relaxed);
+                         __atomic_load_n(&worker->fast.top, __ATOMIC_RELAXED);
   if (queued != lane->queued) {
     lane->queued = queued;
     nesti_record_level(trace, lane, "queue", worker->number, now, queued);

@@ -61,7 +61,9 @@ static void expect_uts(uts_shape shape, uint32_t seed, int64_t at_least) {
   const int64_t expected = count_serially(&shape, uts_root(seed));
   cr_assert_geq(expected, at_least, "the tree has only %ld nodes", expected);
   nest_error error = {0};
-  cr_assert_eq(uts_count(runtime, shape, seed, &error), expected, "%s", error.message);
+  for (uts_method method = UTS_BY_ATOMICS; method <= UTS_BY_CONTINUATIONS; method++) {
+    cr_assert_eq(uts_count(runtime, shape, seed, method, &error), expected, "%s", error.message);
+  }
 }
 
 Test(trees, fib) {

@@ -98,17 +98,20 @@ NEST_FN int32_t uts_child_count(const uts_shape *shape, const uts_node *node) {
   return count < 100 ? (int32_t)count : 100;
 }
 
-/* Each instance is one child of `parent`, and adds its own children to one of the counters. */
+/* Each instance is one child of `parent`. */
 typedef struct uts_args {
   uts_shape shape;
   uts_node parent;
   int64_t *counters;
 } uts_args;
 
-NEST_DECLARE_TASK(uts_visit, uts_args);
+typedef enum uts_method {
+  UTS_BY_ATOMICS,
+  UTS_BY_CONTINUATIONS
+} uts_method;
 
 /* The number of nodes in a tree, found by tasks, or -1. */
 NESTI_EXTERN int64_t uts_count(nest_runtime *runtime, uts_shape shape, uint32_t seed,
-                               nest_error *error);
+                               uts_method method, nest_error *error);
 
 #endif

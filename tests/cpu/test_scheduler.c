@@ -101,8 +101,8 @@ Test(scheduler, a_million_nested_tasks_fit_a_small_stack) {
 
 Test(scheduler, the_published_unbalanced_trees) {
   nest_runtime *runtime = open_with_threads(4);
-  cr_assert_eq(uts_count(runtime, uts_t1(), UTS_T1_SEED, NULL), UTS_T1_NODES);
-  cr_assert_eq(uts_count(runtime, uts_t3(), UTS_T3_SEED, NULL), UTS_T3_NODES);
+  cr_assert_eq(uts_count(runtime, uts_t1(), UTS_T1_SEED, UTS_BY_ATOMICS, NULL), UTS_T1_NODES);
+  cr_assert_eq(uts_count(runtime, uts_t3(), UTS_T3_SEED, UTS_BY_CONTINUATIONS, NULL), UTS_T3_NODES);
   close_runtime(runtime);
 }
 

@@ -47,8 +47,11 @@ struct nest_task {
     struct nesti_worker *worker;
     struct nesti_record *frame;
     struct nesti_record **later_end; /* NULL during the first stage. */
-    struct nesti_record *unsent;
+    struct nesti_record *newest;     /* The latest spawn, and its task. */
+    const struct nesti_cpu_kind *newest_kind;
     int64_t pushed;
+    int64_t later_count;
+    bool owns_block;
     bool new_stage;
     bool took_small_scratch;
   } cpu;

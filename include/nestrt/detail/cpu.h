@@ -5,6 +5,7 @@
 #include <nestrt/detail/context.h>
 
 #define NESTI_CPU_INLINE static inline __attribute__((always_inline, unused))
+#define NESTI_SLOW NESTI_EXTERN __attribute__((cold))
 
 enum {
   NESTI_RECORD_ARGS_BYTES = 96,
@@ -59,12 +60,15 @@ typedef struct nesti_worker {
   int64_t limit;
   nest_run *run;
   void *team_memory;
+  uintptr_t stack_floor; /* Below this, children are left in the deque. */
   int64_t free_count;
   int64_t free_limit;
   nesti_record *free_records[NESTI_RECORD_CACHE];
+  int64_t top __attribute__((aligned(128))); /* The thieves' end. Atomic. */
 } nesti_worker;
 
-/* What an instance left behind: zero for nothing, else 1 + the number of records that it pushed. */
+/* What an instance left behind: zero for nothing, else 1 + the number of its unfinished
+ * children. Those that nobody has taken are at the bottom of the deque. */
 typedef int64_t nesti_outcome;
 
 typedef struct nesti_cpu_kind {
@@ -78,28 +82,33 @@ typedef struct nesti_cpu_kind {
 } nesti_cpu_kind;
 
 /* The slow paths. Each fails the run if it cannot do its job. */
-NESTI_EXTERN bool nesti_cpu_refill(nesti_worker *worker, const nesti_cpu_kind *kind);
+NESTI_SLOW bool nesti_cpu_refill(nesti_worker *worker, const nesti_cpu_kind *kind);
 NESTI_EXTERN bool nesti_cpu_set_grid(nesti_worker *worker, nesti_record *record,
                                      const nest_grid *grid);
 NESTI_EXTERN bool nesti_cpu_place_args(nesti_worker *worker, nesti_record *record, size_t bytes);
-NESTI_EXTERN bool nesti_cpu_push_slowly(nesti_worker *worker, nesti_record *record);
+NESTI_SLOW bool nesti_cpu_push_slowly(nesti_worker *worker, nesti_record *record);
 NESTI_EXTERN void *nesti_cpu_scratch(nesti_worker *worker, nesti_record *frame, int64_t count,
                                      size_t size);
 /* Stand in for the body of a task that has only a CUDA one. */
 NESTI_EXTERN nesti_outcome nesti_cpu_refuse_one(nesti_worker *worker, nesti_record *record);
 NESTI_EXTERN nesti_outcome nesti_cpu_refuse_row(nest_task *next, nesti_record *record,
                                                 int64_t x_end);
-NESTI_EXTERN void nesti_cpu_fail(nesti_worker *worker, const nesti_record *frame, int64_t index,
-                                 nest_status status, const char *message);
+NESTI_SLOW void nesti_cpu_fail(nesti_worker *worker, const nesti_record *frame, int64_t index,
+                               nest_status status, const char *message);
 
-NESTI_CPU_INLINE bool nesti_cpu_push(nesti_worker *worker, nesti_record *record) {
+NESTI_CPU_INLINE bool nesti_cpu_try_push(nesti_worker *worker, nesti_record *record) {
   const int64_t bottom = __atomic_load_n(&worker->bottom, __ATOMIC_RELAXED);
   if (__builtin_expect(bottom >= __atomic_load_n(&worker->limit, __ATOMIC_RELAXED), 0)) {
-    return nesti_cpu_push_slowly(worker, record);
+    return false;
   }
   __atomic_store_n(&worker->slots[bottom & worker->mask], record, __ATOMIC_RELAXED);
   __atomic_store_n(&worker->bottom, bottom + 1, __ATOMIC_RELEASE);
   return true;
+}
+
+/* Frees the record if it cannot be pushed. */
+NESTI_CPU_INLINE bool nesti_cpu_push(nesti_worker *worker, nesti_record *record) {
+  return nesti_cpu_try_push(worker, record) || nesti_cpu_push_slowly(worker, record);
 }
 
 NESTI_CPU_INLINE nesti_record *
@@ -153,6 +162,7 @@ NESTI_CPU_INLINE void nesti_cpu_submit(nest_task *t, nesti_record *record) {
   *t->cpu.later_end = record;
   t->cpu.later_end = &record->next;
   t->cpu.new_stage = false;
+  t->cpu.later_count++;
 }
 
 NESTI_CPU_INLINE void nesti_cpu_next_stage(nest_task *t) {
@@ -168,6 +178,7 @@ NESTI_CPU_INLINE void *nesti_cpu_take_scratch(nest_task *t, int64_t count, size_
     t->cpu.took_small_scratch = true;
     return t->cpu.frame->small_scratch;
   }
+  t->cpu.owns_block = true;
   return nesti_cpu_scratch(t->cpu.worker, t->cpu.frame, count, size);
 }
 
@@ -178,6 +189,10 @@ NESTI_CPU_INLINE void nesti_cpu_clear(nest_task *t) {
   t->holds_something = false;
   t->cpu.later_end = NULL;
   t->cpu.pushed = 0;
+  t->cpu.later_count = 0;
+  t->cpu.newest = NULL;
+  t->cpu.newest_kind = NULL;
+  t->cpu.owns_block = false;
   t->cpu.new_stage = false;
   t->cpu.took_small_scratch = false;
 }
@@ -210,33 +225,5 @@ NESTI_CPU_INLINE void nesti_cpu_begin_in_row(nest_task *t, const nest_task *firs
   t->cpu.worker = first->cpu.worker;
   t->cpu.frame = first->cpu.frame;
 }
-
-/* Macros, because the body must be inlined into both, and C has no templates. */
-#define NESTI_CPU_RUN_ONE(name, args_type)                                                         \
-  static nesti_outcome nesti_one_##name(nesti_worker *worker, nesti_record *record) {              \
-    nest_task t;                                                                                   \
-    nesti_cpu_begin(&t, worker, record);                                                           \
-    t.holds_something = sizeof(args_type) > NESTI_RECORD_ARGS_BYTES;                               \
-    nesti_body_##name(&t, (const args_type *)nesti_cpu_args(record, sizeof(args_type)));           \
-    return nesti_cpu_end(&t);                                                                      \
-  }
-
-#define NESTI_CPU_RUN_ROW(name, args_type)                                                         \
-  static nesti_outcome nesti_row_##name(nest_task *next, nesti_record *record, int64_t x_end) {    \
-    const args_type args = *(const args_type *)nesti_cpu_args(record, sizeof(args_type));          \
-    const nest_task first = *next;                                                                 \
-    const int64_t length = x_end - first.x;                                                        \
-    nesti_outcome outcome = 0;                                                                     \
-    int64_t step = 0;                                                                              \
-    for (; step < length && outcome == 0; step++) {                                                \
-      nest_task t;                                                                                 \
-      nesti_cpu_begin_in_row(&t, &first, step);                                                    \
-      nesti_body_##name(&t, &args);                                                                \
-      outcome = nesti_cpu_end(&t);                                                                 \
-    }                                                                                              \
-    next->index += step;                                                                           \
-    next->x += step;                                                                               \
-    return outcome;                                                                                \
-  }
 
 #endif

@@ -3,6 +3,7 @@
 #define NESTRT_DETAIL_DEFINE_H
 
 #include <nestrt/detail/actions.h>
+#include <nestrt/detail/cpu_entries.h>
 #include <nestrt/detail/fields.h>
 #ifdef __CUDACC__
 #include <nestrt/detail/kernel.cuh>

@@ -30,7 +30,10 @@ int64_t contest_fib(int n) {
 }
 
 int64_t contest_uts(uts_shape shape, uint32_t seed) {
-  const int64_t nodes = uts_count(runtime, shape, seed, &error);
+  /* Continuations cost a GPU waves, and shared counters cost a CPU cache misses. */
+  const bool is_cuda = nest_runtime_options(runtime)->backend == NEST_BACKEND_CUDA;
+  const int64_t nodes =
+      uts_count(runtime, shape, seed, is_cuda ? UTS_BY_ATOMICS : UTS_BY_CONTINUATIONS, &error);
   require(nodes > 0);
   return nodes;
 }
