@@ -15,6 +15,7 @@
 enum {
   CHUNK_NANOSECONDS = 20000,
   CHUNKS_PER_WORKER = 4,
+  LONGEST_CHUNK = 1 << 20,
   FEW = 16
 };
 
@@ -110,9 +111,8 @@ static inline int64_t next_chunk(grid_walk *walk, int64_t left) {
   } else if (took > CHUNK_NANOSECONDS) {
     walk->chunk = walk->chunk * CHUNK_NANOSECONDS / took + 1;
   }
-  if (walk->chunk > walk->count / shares) {
-    walk->chunk = walk->count / shares;
-  }
+  const int64_t most = walk->count / shares < LONGEST_CHUNK ? walk->count / shares : LONGEST_CHUNK;
+  walk->chunk = walk->chunk < most ? walk->chunk : most;
   return walk->chunk < left ? walk->chunk : left;
 }
 
