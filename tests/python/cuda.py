@@ -67,6 +67,7 @@ class _Pending:
 
     def __init__(self, array, step=1):
         self.stream = Stream()
+        array = np.ascontiguousarray(array)
         self.view = array[::step]
         start = self.view.ctypes.data - array.ctypes.data
         self.address = self.stream.upload(array.ctypes.data, array.nbytes) + start
