@@ -95,7 +95,8 @@ NESTI_API const nest_ranking *nest_node_ranking(const nest_node *node);
 
 /** Runs every node once, and blocks until all have ended. The nodes after a failed one are skipped,
  * and the others run. Returns the first failure, with the node's name in the message.
- * NEST_ERROR_STATE: the graph is running already, or belongs to another. */
+ * NEST_ERROR_STATE: the graph is running already, or belongs to another.
+ * NEST_ERROR_UNSUPPORTED: the caller's stream is being captured. */
 NESTI_API nest_status nest_graph_execute(nest_graph *graph, nest_error *error);
 
 /** Starts nest_graph_execute and returns at once; the caller owns the run. Cancelling it cancels

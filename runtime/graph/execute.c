@@ -295,6 +295,17 @@ static nest_status claim(nest_graph *graph, nest_run *run, nest_error *error) {
   return NEST_OK;
 }
 
+static nest_status start_prelude(nest_run *run, bool then_help, nest_error *error) {
+  nest_runtime *runtime = run->runtime;
+  if (!nesti_is_cuda(runtime)) {
+    run->call = &cpu_prelude;
+    return runtime->backend->table->start(runtime->backend, run, then_help, error);
+  }
+  /* From this thread, as the caller's may be a per-thread stream, or one that is being captured. */
+  const nest_status status = nest_runtime_follow(runtime, runtime->options.stream, error);
+  return status == NEST_OK ? nesti_job_start(run, cuda_prelude, run->context, error) : status;
+}
+
 static nest_status start(nest_graph *graph, nest_run *run, bool then_help, nest_error *error) {
   nest_status status = claim(graph, run, error);
   if (status != NEST_OK) {
@@ -304,12 +315,7 @@ static nest_status start(nest_graph *graph, nest_run *run, bool then_help, nest_
   if (nesti_is_watching(observer)) {
     nesti_span_open(&graph->span, observer, NESTI_SPAN_GRAPH, graph->name, graph->node_count);
   }
-  if (nesti_is_cuda(run->runtime)) {
-    status = nesti_job_start(run, cuda_prelude, graph, error);
-  } else {
-    run->call = &cpu_prelude;
-    status = run->runtime->backend->table->start(run->runtime->backend, run, then_help, error);
-  }
+  status = start_prelude(run, then_help, error);
   if (status != NEST_OK) {
     nesti_span_close(&graph->span, false);
     atomic_store(&graph->is_running, false);

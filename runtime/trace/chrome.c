@@ -19,7 +19,9 @@ typedef struct writer {
 } writer;
 
 static void escape_for_json(FILE *file, char character) {
-  if (character == '"' || character == '\\' || character < ' ') {
+  if (character == '"' || character == '\\') {
+    fprintf(file, "\\%c", character);
+  } else if (character < ' ') {
     fprintf(file, "\\u%04x", (unsigned)character);
   } else {
     fputc(character, file);

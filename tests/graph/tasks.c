@@ -52,3 +52,13 @@ nest_status append_in_stream(void *context, void *stream, nest_error *error) {
   return NEST_ERROR_UNSUPPORTED;
 #endif
 }
+
+nest_status require_idle_stream(void *context, nest_error *error) {
+  (void)context;
+  (void)error;
+#ifdef __CUDACC__
+  return cudaStreamQuery(cudaStreamLegacy) == cudaSuccess ? NEST_OK : NEST_ERROR_STATE;
+#else
+  return NEST_ERROR_UNSUPPORTED;
+#endif
+}

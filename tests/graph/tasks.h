@@ -33,4 +33,7 @@ NEST_DECLARE_TASK(endless, refuse_args);
  * context is an append_args. */
 NESTI_EXTERN nest_status append_in_stream(void *context, void *stream, nest_error *error);
 
+/* A callback that fails unless all the work in CUDA's default stream has finished. */
+NESTI_EXTERN nest_status require_idle_stream(void *context, nest_error *error);
+
 #endif

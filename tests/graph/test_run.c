@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 TestSuite(running, .init = set_up, .fini = tear_down, .timeout = 120);
+TestSuite(cuda_running, .init = set_up, .fini = tear_down, .timeout = 120);
 
 Test(running, empty_graphs_succeed) {
   OK(nest_graph_execute(graph, &error));
@@ -83,7 +84,7 @@ Test(running, a_random_graph_agrees_with_a_loop) {
 Test(running, an_inner_graph_waits_for_all_its_nodes) {
   nest_graph *inner = new_graph("inner");
   for (int i = 1; i <= 3; i++) {
-    add_call(inner, NULL, NEST_CALL(append, 1, .cell = &cells[i], .digit = i, .delay = 5 * i));
+    add_call(inner, NULL, NEST_CALL(append, 1, .cell = &cells[i], .digit = i, .delay = 5L * i));
   }
   const nest_call sum =
       NEST_CALL(gather, 1, .sum = cells, .a = &cells[1], .b = &cells[2], .c = &cells[3]);
@@ -110,6 +111,17 @@ Test(running, it_runs_again_with_new_arguments_and_nodes) {
   then(graph, add_append(graph, 0, 9), write);
   OK(nest_graph_execute(graph, &error));
   cr_assert_eq(results[2], 12393);
+}
+
+Test(cuda_running, callbacks_wait_for_the_callers_stream) {
+  void *const legacy_stream = (void *)1;
+  append_args args = {.cell = cells, .digit = 1};
+  add_callback(graph, NULL, require_idle_stream, NULL);
+  for (int i = 0; i < 5; i++) {
+    OK(append_in_stream(&args, legacy_stream, &error));
+  }
+  OK(nest_graph_execute(graph, &error));
+  cr_assert_eq(cell(0), 11111);
 }
 
 typedef struct best_row {
@@ -235,28 +247,22 @@ Test(running, cancelling_stops_running_nodes_and_skips_the_rest) {
   cr_assert_eq(cell(0), 1);
 }
 
-static nest_status hold(void *stage, nest_error *failure) {
-  count_call(stage, failure);
-  await_count(stage, 2);
-  return NEST_OK;
-}
-
 Test(running, a_running_graph_refuses_changes) {
-  atomic_int stage = 0;
+  atomic_int arrivals = 0;
   nest_graph *inner = new_graph("inner");
-  add_callback(inner, NULL, hold, &stage);
+  add_callback(inner, NULL, meet_two_others, &arrivals);
   add_graph(graph, inner);
   nest_run *run = NULL;
   nest_run *second = NULL;
   OK(nest_graph_launch(graph, &run, &error));
-  await_count(&stage, 1); /* It goes on although nobody waits. */
+  await_count(&arrivals, 1); /* It goes on although nobody waits. */
   REFUSED(nest_graph_launch(graph, &second, &error), NEST_ERROR_STATE, "'main' is running");
   REFUSED(nest_graph_execute(graph, &error), NEST_ERROR_STATE, "'main' is running");
   REFUSED(nest_graph_destroy(graph, &error), NEST_ERROR_STATE, "'main' is running");
-  REFUSED(nest_graph_add_callback(inner, NULL, hold, NULL, NULL, &error), NEST_ERROR_STATE,
-          "'main' is running");
+  REFUSED(nest_graph_add_callback(inner, NULL, meet_two_others, NULL, NULL, &error),
+          NEST_ERROR_STATE, "'main' is running");
   cr_assert_null(second);
-  atomic_store(&stage, 2);
+  atomic_store(&arrivals, 3);
   OK(nest_run_wait(run, &error));
 
   OK(nest_graph_destroy(graph, &error)); /* The handle may outlive the graph. */
