@@ -16,6 +16,7 @@ add_rank_cuda_test(paths host 3 test-rank-cuda "!(large/*)")
 if(NESTRT_SAMPLES)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
   add_test(NAME rank/cuda/counts COMMAND Python3::Interpreter
-    "${CMAKE_CURRENT_SOURCE_DIR}/counts.py" $<TARGET_FILE:nest-sim> $<TARGET_FILE:nest-rank>)
+    "${CMAKE_CURRENT_SOURCE_DIR}/counts.py" $<TARGET_FILE:nest-sim> $<TARGET_FILE:nest-rank>
+    $<TARGET_FILE:test-rank-cuda>)
   set_tests_properties(rank/cuda/counts PROPERTIES TIMEOUT 600)
 endif()

@@ -1,41 +1,57 @@
-"""What nest-rank costs on CUDA, by the simulator's counts. Usage: counts.py NEST_SIM NEST_RANK"""
+"""What ranking costs on CUDA, by the simulator's counts.
+
+Usage: counts.py NEST_SIM NEST_RANK TEST_RANK_CUDA
+"""
 
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-SIMULATOR, NEST_RANK = sys.argv[1:3]
+SIMULATOR, NEST_RANK, CASES = sys.argv[1:4]
+SOURCES = Path(__file__).parents[2] / "device/ops/rank"
 ROWS = 300_000
 MOST_BLOCK_ROWS = 65_536
 # Other tests run the slow checks. The multiprocessors are those of a mid-sized GPU.
 OPTIONS = ("--no-race-check", "--no-uninit-check", "--sms", "80")
 
 
+def simulate(command, text=b""):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "stats.json"
+        output = subprocess.check_output(
+            [SIMULATOR, *OPTIONS, "--stats", path, *command],
+            input=text,
+            env={**os.environ, "NESTRT_LAUNCH": "device"},
+        )
+        return output, json.loads(path.read_text())
+
+
 class Counts(unittest.TestCase):
     def measure(self, keys, values, *arguments):
-        """Checks the answer against the CPU's."""
-        table = "key,value\n" + "".join(f"{key},{value}\n" for key, value in zip(keys, values))
+        lines = (f"{key},{value}\n" for key, value in zip(keys, values, strict=True))
+        table = ("key,value\n" + "".join(lines)).encode()
         command = [NEST_RANK, "-", "--by", "key", "--desc", "value", *arguments, "--backend"]
-
-        def output(*words):
-            environment = {**os.environ, "NESTRT_LAUNCH": "device"}
-            return subprocess.check_output(words, input=table.encode(), env=environment)
-
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "stats.json"
-            simulator = [SIMULATOR, *OPTIONS, "--stats", path]
-            same = output(*simulator, *command, "cuda") == output(*command, "cpu")
-            self.assertTrue(same, "CUDA and the CPU disagree")
-            stats = json.loads(path.read_text())
+        output, stats = simulate([*command, "cuda"], table)
+        expected = subprocess.check_output([*command, "cpu"], input=table)
+        self.assertTrue(output == expected, "CUDA and the CPU disagree")
         stats["launches"] = stats["host_launches"] + stats["device_launches"]
         names = ("launches", "host_syncs", "warp_instructions", "max_atomics_per_address")
         print(self.id(), {name: stats[name] for name in names})
         return stats
+
+    def test_the_cases_reach_every_task(self):
+        sources = "".join(path.read_text() for path in SOURCES.glob("*.cu"))
+        tasks = set(re.findall(r"NEST_(?:CUDA_TASK|LAUNCHER)\((\w+)", sources))
+        _, stats = simulate([CASES, "--jobs", "1", "--filter", "paths/*"])
+        names = " ".join(kernel["name"] for kernel in stats["kernels"])
+        self.assertEqual(set(re.findall(r"nest::(nesti_rank\w*)", names)), tasks)
+        self.assertIn("nesti_rank", tasks)
 
     def test_launches_do_not_grow_with_the_groups(self):
         draw = random.Random(1)

@@ -23,6 +23,20 @@ static void expect_right_with(int64_t k, nest_ties ties, const char *what) {
   expect_right_ranking(&table, what);
 }
 
+/* Ends the scenario too. */
+static void expect_right_with_seed(uint64_t seed) {
+  char what[32];
+  snprintf(what, sizeof what, "seed %d", (int)seed);
+  expect_right_ranking(&table, what);
+  workbench_clear(&table.bench);
+}
+
+static void set_key(nest_type type, const cell *cells) {
+  table.key_cells[0] = cells;
+  table.keys[0] = lay_out(&table.bench, type, cells, table.query.rows, 0);
+  table.query.key_count = 1;
+}
+
 /* The keys lie too far apart for thresholds, so each group reaches its size class whole. */
 static void start_with_groups(const int64_t *sizes, size_t count) {
   int64_t rows = 0;
@@ -39,9 +53,7 @@ static void start_with_groups(const int64_t *sizes, size_t count) {
       cells[place] = (cell){.number = 1000.0L * (long double)group};
     }
   }
-  table.key_cells[0] = cells;
-  table.keys[0] = lay_out(&table.bench, NEST_INT64, cells, rows, 0);
-  table.query.key_count = 1;
+  set_key(NEST_INT64, cells);
 }
 
 Test(paths, edges_of_the_selecting_classes) {
@@ -54,7 +66,7 @@ Test(paths, edges_of_the_selecting_classes) {
 }
 
 Test(paths, edges_of_the_sorting_classes) {
-  const int64_t sizes[] = {1, 16, 17, 128, 129, 224, 225, 1792, 1793, 3585};
+  const int64_t sizes[] = {1, 16, 17, 128, 129, 224, 225, 512, 513, 1792, 1793, 3585};
   start_with_groups(sizes, COUNT(sizes));
   add_order(&table, tied_values, NEST_ASCENDING);
   table.query.missing = NEST_MISSING_LAST;
@@ -121,6 +133,22 @@ Test(paths, many_hashed_keys) {
   expect_right_with(2, NEST_TIES_FIRST, "text keys");
 }
 
+/* The first row is the model for what keys have in common, and may be missing or the shortest. */
+Test(paths, keys_that_begin_alike) {
+  const cell names[] = {{.text = {"north-west-10", 13}}, {.text = {"north-west-9", 12}},
+                        {.text = {"north-west", 10}},    {.text = {"north-west\0", 11}},
+                        {.text = {"north-east-99", 13}}, {.text = {"", 0}, .is_null = true}};
+  for (size_t first = 0; first < COUNT(names); first++) {
+    cell cells[COUNT(names)];
+    for (size_t row = 0; row < COUNT(names); row++) {
+      cells[row] = names[(first + row) % COUNT(names)];
+    }
+    start_scenario(&table, first, COUNT(names));
+    set_key(NEST_TEXT, cells);
+    expect_right_with_seed(first);
+  }
+}
+
 Test(paths, most_groups_keep_nothing) {
   start_scenario(&table, 5, 9000);
   add_key(&table, (recipe){NEST_UINT32, .distinct = 1100});
@@ -152,10 +180,7 @@ Test(paths, random_tables_in_device_memory) {
     random_scenario(&table, 7000 + seed, 1 + (int64_t)(seed * seed));
     move_to_device(&table);
     table.query.result_memory = seed % 2 ? NEST_MEMORY_DEVICE : NEST_MEMORY_HOST;
-    char what[32];
-    snprintf(what, sizeof what, "seed %d", (int)seed);
-    expect_right_ranking(&table, what);
-    workbench_clear(&table.bench);
+    expect_right_with_seed(seed);
   }
 }
 
@@ -172,4 +197,11 @@ Test(large, a_tournament_of_three_rounds) {
   start_scenario(&table, 9, 140000);
   add_order(&table, (recipe){NEST_INT64, .distinct = 1}, NEST_DESCENDING);
   expect_right_with(32, NEST_TIES_FIRST, "equal values");
+}
+
+Test(large, random_tables) {
+  for (uint64_t seed = 0; seed < 20; seed++) {
+    random_scenario(&table, 8000 + seed, 2000 + 500 * (int64_t)seed);
+    expect_right_with_seed(seed);
+  }
 }

@@ -66,19 +66,17 @@ __device__ __forceinline__ uint32_t apply_filters(const nesti_rank_plan &plan, u
 /* Widens a range, which other warps widen too, to hold this warp's cells. */
 template <typename CellOf>
 __device__ __forceinline__ void widen(nesti_value_range *range, uint32_t mask, CellOf cell_of) {
-  unsigned long long low = UINT64_MAX;
-  unsigned long long high = 0;
+  uint64_t low = UINT64_MAX;
+  uint64_t high = 0;
   for_each_step(mask, [&](uint32_t step) {
     const cell found = cell_of(step);
     if (!found.missing) {
-      low = min(low, static_cast<unsigned long long>(found.value));
-      high = max(high, static_cast<unsigned long long>(found.value));
+      low = min(low, found.value);
+      high = max(high, found.value);
     }
   });
-  for (uint32_t distance = LANES / 2; distance > 0; distance /= 2) {
-    low = min(low, __shfl_xor_sync(NESTI_ALL_LANES, low, distance));
-    high = max(high, __shfl_xor_sync(NESTI_ALL_LANES, high, distance));
-  }
+  low = least_of_warp(low);
+  high = ~least_of_warp(~high);
   if (lane() == 0 && low <= high) {
     atomicMin(&range->low, low);
     atomicMax(&range->high, high);
@@ -201,12 +199,19 @@ NEST_CUDA_TASK(nesti_rank_set_thresholds, nesti_rank_select_args, NEST_BLOCK,
                .spawns = NEST_NO_SPAWNS) {
   const uint32_t k = args->plan->k;
   const uint32_t slots = k * SLOTS_PER_RANK;
-  const uint32_t position = nest_index(t) * NEST_BLOCK + threadIdx.x;
-  const uint32_t id = position / slots;
-  if (id >= args->pruning.groups) {
+  const uint32_t first = nest_index(t) * NEST_BLOCK;
+  const uint32_t begin = first / slots * slots;
+  const uint32_t end = min((first + NEST_BLOCK - 1) / slots + 1, args->pruning.groups) * slots;
+  __shared__ uint32_t whole_groups[NEST_BLOCK + 2 * MOST_PRUNED_K * SLOTS_PER_RANK];
+  NEST_FOR (t, i, end - begin) {
+    whole_groups[i] = args->pruning.slots[begin + i];
+  }
+  const uint32_t position = first + threadIdx.x;
+  if (position >= end) {
     return;
   }
-  const uint32_t *values = args->pruning.slots + id * slots;
+  const uint32_t id = position / slots;
+  const uint32_t *values = whole_groups + (id * slots - begin);
   const uint32_t own = position % slots;
   const uint32_t value = values[own];
   uint32_t place = 1;

@@ -42,11 +42,17 @@ struct element {
     return load_bits(address(), nesti_type_bytes(array->type));
   }
 
-  /* An index or an offset, widened by its sign. */
-  __device__ int64_t integer() const {
-    const nest_type type = array->type == NEST_TEXT ? NEST_INT32 : array->type;
-    const uint64_t sign = nesti_ordered_zero(type);
+  __device__ int64_t dictionary_index() const {
+    const uint64_t sign = nesti_ordered_zero(array->type);
     return static_cast<int64_t>((raw() ^ sign) - sign);
+  }
+
+  /* Of this row, or of the one `ahead` after it. */
+  __device__ int64_t text_offset(int ahead) const {
+    if (array->type == NEST_TEXT) {
+      return static_cast<int32_t>(load_bits(array->values + (index + ahead) * 4, 4));
+    }
+    return static_cast<int64_t>(load_bits(array->values + (index + ahead) * 8, 8));
   }
 
   __device__ int32_t view_field(size_t offset) const {
@@ -55,8 +61,8 @@ struct element {
 
   __device__ nest_text_buffer text() const {
     if (array->type != NEST_TEXT_VIEW) {
-      const int64_t begin = integer();
-      return {array->bytes + begin, element{array, index + 1}.integer() - begin};
+      const int64_t begin = text_offset(0);
+      return {array->bytes + begin, text_offset(1) - begin};
     }
     const int32_t length = view_field(offsetof(nesti_text_view, length));
     if (length <= NESTI_INLINE_TEXT_BYTES) {
@@ -74,7 +80,7 @@ __device__ element find_value(const nesti_device_array *chunk, int32_t chunk_cou
   }
   element found = {chunk, row - chunk->first_row};
   if (chunk->dictionary && !found.is_null()) {
-    found = {chunk->dictionary, found.integer()};
+    found = {chunk->dictionary, found.dictionary_index()};
   }
   return found.is_null() ? element{} : found;
 }
@@ -90,9 +96,9 @@ __device__ __noinline__ nest_text_buffer read_text(const nesti_device_column &co
 __device__ uint64_t text_word(nest_text_buffer text, int64_t begin) {
   const int bytes = static_cast<int>(min(text.length - begin, int64_t{8}));
   uint64_t word = 0;
-#pragma unroll 1
-  for (int i = 0; i < bytes; i++) {
-    word |= uint64_t{static_cast<uint8_t>(text.bytes[begin + i])} << (56 - 8 * i);
+#pragma unroll
+  for (int i = 0; i < 8; i++) {
+    word = word << 8 | (i < bytes ? static_cast<uint8_t>(text.bytes[begin + i]) : 0);
   }
   return word;
 }
@@ -102,13 +108,21 @@ __device__ int sign_of_difference(T a, T b) {
   return (a > b) - (a < b);
 }
 
+/* The first place where the texts differ, or where one of them ends. */
+__device__ int64_t first_difference(nest_text_buffer a, nest_text_buffer b) {
+  const int64_t end = min(a.length, b.length);
+  int64_t place = a.bytes == b.bytes ? end : 0;
+#pragma unroll 4
+  while (place < end && a.bytes[place] == b.bytes[place]) {
+    place++;
+  }
+  return place;
+}
+
 __device__ int compare_text(nest_text_buffer a, nest_text_buffer b) {
-  const int64_t common = a.bytes == b.bytes ? 0 : min(a.length, b.length);
-#pragma unroll 1
-  for (int64_t i = 0; i < common; i++) {
-    if (a.bytes[i] != b.bytes[i]) {
-      return sign_of_difference<uint8_t>(a.bytes[i], b.bytes[i]);
-    }
+  const int64_t place = first_difference(a, b);
+  if (place < min(a.length, b.length)) {
+    return sign_of_difference<uint8_t>(a.bytes[place], b.bytes[place]);
   }
   return sign_of_difference(a.length, b.length);
 }
@@ -131,15 +145,15 @@ __device__ int compare_in_column(const nesti_device_column &column, uint32_t a, 
 __device__ bool is_sound(element row) {
   const nesti_device_array &array = *row.array;
   if (array.type == NEST_TEXT || array.type == NEST_LARGE_TEXT) {
-    const int64_t begin = row.integer();
-    const int64_t end = element{row.array, row.index + 1}.integer();
+    const int64_t begin = row.text_offset(0);
+    const int64_t end = row.text_offset(1);
     return begin >= 0 && end >= begin && (array.bytes || end == begin);
   }
   if (row.is_null()) {
     return true;
   }
   if (array.dictionary) {
-    const int64_t index = row.integer();
+    const int64_t index = row.dictionary_index();
     return index >= 0 && index < array.dictionary->length;
   }
   const int32_t length = row.view_field(offsetof(nesti_text_view, length));
@@ -155,17 +169,27 @@ __device__ bool is_sound(element row) {
 } // namespace
 
 __device__ __noinline__ cell read_any_cell(const nesti_device_array *chunks, int32_t chunk_count,
-                                           uint32_t row) {
+                                           uint32_t common_bytes, uint32_t row) {
   const element value = find_value(chunks, chunk_count, row);
   if (!value.array) {
     return {0, true};
   }
   const nest_type type = value.array->type;
   if (nesti_type_is_text(type)) {
-    return {text_word(value.text(), 0), false};
+    return {text_word(value.text(), common_bytes), false};
   }
   const uint64_t raw = value.raw();
   return {nesti_ordered(type, raw), nesti_is_nan(type, raw)};
+}
+
+__device__ uint32_t count_common_bytes(const nesti_device_column *column, uint32_t model,
+                                       uint32_t row) {
+  const nest_text_buffer pattern = read_text(*column, model);
+  const nest_text_buffer text = read_text(*column, row);
+  if (pattern.length < 0) {
+    return 0;
+  }
+  return text.length < 0 ? NONE : min(first_difference(pattern, text), int64_t{NONE});
 }
 
 __device__ bool text_passes(const nesti_device_filter *filter, uint32_t row) {

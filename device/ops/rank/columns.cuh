@@ -8,13 +8,19 @@
 
 namespace nesti_ranking {
 
-/* The ordered form of a number or, of text, the first 8 bytes with the first one highest. */
+/* The ordered form of a number or, of text, the 8 bytes after the common ones, the first highest.
+ */
 struct cell {
   uint64_t value;
   bool missing;
 };
 
-__device__ cell read_any_cell(const nesti_device_array *chunks, int32_t chunk_count, uint32_t row);
+__device__ cell read_any_cell(const nesti_device_array *chunks, int32_t chunk_count,
+                              uint32_t common_bytes, uint32_t row);
+
+/* How many of its first bytes a row of text shares with the row `model`. NONE if it is missing. */
+__device__ uint32_t count_common_bytes(const nesti_device_column *column, uint32_t model,
+                                       uint32_t row);
 
 __device__ bool text_passes(const nesti_device_filter *filter, uint32_t row);
 
@@ -58,7 +64,7 @@ NESTI_DEVICE_INLINE cell read_cell(const nesti_device_column &column, uint32_t r
   case NEST_INT32:
     return read_plain_cell<NEST_INT32, uint32_t>(column, row);
   default:
-    return read_any_cell(column.chunks, column.chunk_count, row);
+    return read_any_cell(column.chunks, column.chunk_count, column.common_bytes, row);
   }
 }
 

@@ -38,6 +38,20 @@ __device__ uint32_t find_or_insert(const nesti_rank_plan &plan, uint32_t row) {
   }
 }
 
+/* Names often begin alike. Their prefixes tell them apart only if they start after that. */
+template <typename RowOf>
+__device__ __forceinline__ void narrow_common_bytes(nesti_rank_plan &plan, uint32_t mask,
+                                                    RowOf row_of) {
+  uint32_t bytes = NONE;
+  for_each_step(mask, [&](uint32_t step) {
+    bytes = min(bytes, count_common_bytes(plan.keys.columns, plan.arrays.rows[0], row_of(step)));
+  });
+  bytes = least_of_warp(bytes);
+  if (lane() == 0 && bytes != NONE) {
+    atomicMin(&plan.common_key_bytes, bytes);
+  }
+}
+
 /* Calls `visit` with each position below `count` in this instance's tile. */
 template <typename Visit>
 __device__ __forceinline__ void for_each_in_tile(const nest_task *t, uint32_t count, Visit visit) {
@@ -64,8 +78,11 @@ NEST_CUDA_TASK(nesti_rank_hash_keys, nesti_rank_args, NEST_BLOCK, .spawns = NEST
     arrays.ids[items(step)] = key_row;
     return key_row == row;
   });
-  append_steps(key_rows(plan), &plan.counts.ids, firsts,
-               [&](uint32_t step) { return arrays.rows[items(step)]; });
+  const auto row_of = [&](uint32_t step) { return arrays.rows[items(step)]; };
+  append_steps(key_rows(plan), &plan.counts.ids, firsts, row_of);
+  if (nesti_type_is_text(plan.keys.first.type)) {
+    narrow_common_bytes(plan, firsts, row_of);
+  }
 }
 
 NEST_CUDA_TASK(nesti_rank_number_keys, nesti_rank_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
@@ -85,6 +102,7 @@ NEST_CUDA_TASK(nesti_rank_order_keys, nesti_rank_args, NEST_THREAD,
                .spawns = MOST_SORT_STAGES + 2) {
   nesti_rank_plan *plan = args->plan;
   const nesti_rank_counts counts = plan->counts;
+  plan->keys.first.common_bytes = plan->common_key_bytes;
   spawn_sort(t, &plan->keys, key_rows(*plan), plan->arrays.spare_rows, counts.ids, counts.ids);
   nest_next_stage(t);
   NEST_SPAWN(t, nesti_rank_number_keys, divide_up(counts.ids, BLOCK_ITEMS), .plan = plan);

@@ -92,8 +92,11 @@ __device__ __forceinline__ void sort_segment(nest_task *t, const nesti_device_or
   }
 }
 
-constexpr uint32_t SHORT_SORT_ITEMS = 4;
-using short_warp_sort = cub::WarpMergeSort<record, SHORT_SORT_ITEMS>;
+/* A sort costs the same however much of its tile is padding, so each team has a shorter one too. */
+constexpr uint32_t SHORT_WARP_ITEMS = 4;
+constexpr uint32_t SHORT_BLOCK_ITEMS = 2;
+using short_warp_sort = cub::WarpMergeSort<record, SHORT_WARP_ITEMS>;
+using short_block_sort = cub::BlockMergeSort<record, NEST_BLOCK, SHORT_BLOCK_ITEMS>;
 using warp_sort = cub::WarpMergeSort<record, SORT_ITEMS>;
 using block_sort = cub::BlockMergeSort<record, NEST_BLOCK, SORT_ITEMS>;
 constexpr int64_t WARP_SORT_BYTES = sizeof(sort_memory<warp_sort, WARP_SORT_ROWS>);
@@ -232,8 +235,8 @@ NEST_CUDA_TASK(nesti_rank_sort_in_warp, nesti_rank_sort_args, NEST_WARP,
                .team_bytes = WARP_SORT_BYTES, .spawns = NEST_NO_SPAWNS) {
   const nesti_device_order order = *args->order;
   const segment rows = segment_of(*args, nest_index(t));
-  if (rows.rows <= LANES * SHORT_SORT_ITEMS) {
-    sort_segment<short_warp_sort, LANES, SHORT_SORT_ITEMS>(t, order, rows, args->keep);
+  if (rows.rows <= LANES * SHORT_WARP_ITEMS) {
+    sort_segment<short_warp_sort, LANES, SHORT_WARP_ITEMS>(t, order, rows, args->keep);
   } else {
     sort_segment<warp_sort, LANES, SORT_ITEMS>(t, order, rows, args->keep);
   }
@@ -243,7 +246,11 @@ NEST_CUDA_TASK(nesti_rank_sort_in_block, nesti_rank_sort_args, NEST_BLOCK,
                .team_bytes = BLOCK_SORT_BYTES, .spawns = NEST_NO_SPAWNS) {
   const nesti_device_order order = *args->order;
   const segment rows = segment_of(*args, nest_index(t));
-  sort_segment<block_sort, NEST_BLOCK, SORT_ITEMS>(t, order, rows, args->keep);
+  if (rows.rows <= NEST_BLOCK * SHORT_BLOCK_ITEMS) {
+    sort_segment<short_block_sort, NEST_BLOCK, SHORT_BLOCK_ITEMS>(t, order, rows, args->keep);
+  } else {
+    sort_segment<block_sort, NEST_BLOCK, SORT_ITEMS>(t, order, rows, args->keep);
+  }
 }
 
 /* A block finds the parts of both runs that make up its tile. Each row's place there is its place

@@ -35,6 +35,14 @@ NESTI_DEVICE_INLINE uint32_t inclusive_sum(uint32_t value) {
   return value;
 }
 
+template <typename T>
+NESTI_DEVICE_INLINE T least_of_warp(T value) {
+  for (uint32_t distance = LANES / 2; distance > 0; distance /= 2) {
+    value = min(value, __shfl_xor_sync(NESTI_ALL_LANES, value, distance));
+  }
+  return value;
+}
+
 /* The last lane whose `begin` is at most `position`. The lanes' values of `begin` never fall. */
 NESTI_DEVICE_INLINE uint32_t owning_lane(uint32_t begin, uint32_t position) {
   uint32_t owner = 0;

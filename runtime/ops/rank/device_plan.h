@@ -41,7 +41,8 @@ typedef struct nesti_device_column {
   nest_type plain_type; /* Zero if it is not. */
 
   int32_t chunk_count;
-  nest_type type; /* Of what the rows stand for. */
+  nest_type type;        /* Of what the rows stand for. */
+  uint32_t common_bytes; /* Text: how many bytes all the rows being sorted begin with alike. */
   bool descending;
   bool may_be_missing;
 } nesti_device_column;
@@ -104,6 +105,7 @@ typedef struct nesti_rank_plan {
   nesti_rank_counts counts;
   nesti_value_range key_ranges[NESTI_MAX_DENSE_KEYS]; /* They hold every candidate's keys. */
   nesti_value_range window[NESTI_MAX_DENSE_KEYS];     /* The keys that have thresholds. */
+  uint32_t common_key_bytes;                          /* Of the first key, if that is text. */
   unsigned long long first_bad_array;
 } nesti_rank_plan;
 

@@ -307,6 +307,7 @@ static void describe_query(stager *s) {
                           .ties = query->ties,
                           .keys_may_be_dense = keys_may_be_dense(query),
                           .hash_seed = unforeseeable_seed(),
+                          .common_key_bytes = UINT32_MAX,
                           .first_bad_array = UINT64_MAX};
   plan.keys = describe_order(s, 0, query->key_count, NULL);
   plan.order = describe_order(s, query->key_count, query->order_count, query->order);
