@@ -36,7 +36,11 @@ def right_answer(table: Table) -> dict[str, NDArray[np.generic]]:
     ranks = np.arange(1, len(rows) + 1) - np.searchsorted(groups, groups)
     kept = ranks <= (table.k or len(rows))
     offsets = np.append(np.flatnonzero(ranks[kept] == 1), kept.sum())
-    return {"rows": rows[kept], "ranks": ranks[kept].astype(np.float64), "offsets": offsets}
+    return {
+        "rows": rows[kept],
+        "ranks": ranks[kept].astype(np.float64),
+        "offsets": offsets,
+    }
 
 
 class Problem:
@@ -52,13 +56,24 @@ class Problem:
         for name in table.arrow.column_names:
             table.numbers(name).tofile(self.folder / name)
 
-    def solve(self, contender: str, rounds: int, prefix: Sequence[str | Path] = ()) -> str:
-        command = [*prefix, self.program, contender, self.folder, str(self.k), str(rounds)]
+    def solve(
+        self, contender: str, rounds: int, prefix: Sequence[str | Path] = ()
+    ) -> str:
+        command = [
+            *prefix,
+            self.program,
+            contender,
+            self.folder,
+            str(self.k),
+            str(rounds),
+        ]
         done = subprocess.run(command, check=False, text=True, capture_output=True)
         require(done.returncode == 0, f"{contender} failed: {done.stderr.strip()}")
         for name, expected in self.answer.items():
             found = np.fromfile(self.folder / name, expected.dtype)
-            require(np.array_equal(found, expected), f"{contender}: its {name} are wrong")
+            require(
+                np.array_equal(found, expected), f"{contender}: its {name} are wrong"
+            )
         return done.stdout
 
 
@@ -72,7 +87,9 @@ def counts(shape: str, contender: str, settings: Settings) -> dict[str, float]:
     """Of the whole process, so ours include starting the runtime."""
     problem = simulated_problem(shape, settings)
     path = problem.folder / "stats.json"
-    problem.solve(contender, 1, [settings.program("nest-sim"), *UNCHECKED, "--stats", path])
+    problem.solve(
+        contender, 1, [settings.program("nest-sim"), *UNCHECKED, "--stats", path]
+    )
     stats = json.loads(path.read_text())
     return {
         "bytes": stats["global_bytes"],
@@ -96,9 +113,13 @@ def run(name: str, settings: Settings) -> Result:
     if measure == "time":
         figures = gpu_milliseconds(shape, settings)
     else:
-        contenders = (OURS, *FLAT, CHILD_GRIDS) if measure == "launches" else (OURS, *FLAT)
+        contenders = (
+            (OURS, *FLAT, CHILD_GRIDS) if measure == "launches" else (OURS, *FLAT)
+        )
         figures = {each: counts(shape, each, settings)[measure] for each in contenders}
     ours = figures.pop(OURS)
-    peer = CHILD_GRIDS if measure == "launches" else min(figures, key=figures.__getitem__)
+    peer = (
+        CHILD_GRIDS if measure == "launches" else min(figures, key=figures.__getitem__)
+    )
     unit = "ms" if measure == "time" else measure
     return Result(name, ours, figures.pop(peer), peer, unit, figures)
