@@ -118,17 +118,12 @@ bool nesti_cells_open(nest_runtime *runtime, const nest_column *column, nesti_bl
 }
 
 static nest_text_buffer text_cell(const nest_column *chunk, int64_t row) {
-  if (chunk->type != NEST_TEXT_VIEW) {
-    const int64_t begin = nesti_text_offset(chunk, row);
-    const int64_t length = nesti_text_offset(chunk, row + 1) - begin;
-    return (nest_text_buffer){length > 0 ? chunk->bytes + begin : "", length};
+  if (chunk->type == NEST_TEXT_VIEW) {
+    return nesti_viewed_text(chunk, row);
   }
-  nesti_text_view view;
-  memcpy(&view, nesti_element(chunk, row), sizeof view);
-  const char *bytes = view.length > NESTI_INLINE_TEXT_BYTES
-                          ? chunk->buffers[view.buffer].bytes + view.offset
-                          : nesti_element(chunk, row) + offsetof(nesti_text_view, prefix);
-  return (nest_text_buffer){bytes, view.length};
+  const int64_t begin = nesti_text_offset(chunk, row);
+  const int64_t length = nesti_text_offset(chunk, row + 1) - begin;
+  return (nest_text_buffer){length > 0 ? chunk->bytes + begin : "", length};
 }
 
 static nest_text_buffer boolean_cell(bool value) {
