@@ -8,6 +8,7 @@ from families.rank.by_hand import numba_rank
 from families.rank.checks import Checker
 from families.rank.ours import Ranking, make_query
 from families.rank.peers import duckdb_peer, numpy_peer, polars_peer
+from families.rank.span import span_at_64_workers
 from families.rank.tables import FULL_ROWS, Table, make_table
 from harness import Contender, Result, Settings, race, require
 from harness.library import shared_runtime
@@ -18,8 +19,9 @@ NAMES = [
     *(f"rank/{shape}" for shape in (*MAIN_SHAPES, "one")),
     *(f"rank/{shape}+{variant}" for variant in VARIANTS for shape in MAIN_SHAPES),
     "rank/q8+longtext",
+    *(f"rank/span/{shape}" for shape in (*MAIN_SHAPES, "one")),
 ]
-TARGETS = ["perf_read_once"]
+TARGETS = ["perf_read_once", "perf_rank_span"]
 
 QUICK_ROWS = 200_000
 ONE_SMALL_KEY = ("", "rising", "clustered")
@@ -48,8 +50,10 @@ def numba_by_hand(table: Table, checker: Checker) -> Contender:
 
 
 def run(name: str, settings: Settings) -> Result:
-    shape, _, variant = name.removeprefix("rank/").partition("+")
+    shape, _, variant = name.rpartition("/")[2].partition("+")
     table = make_table(shape, variant, QUICK_ROWS if settings.quick else FULL_ROWS)
+    if name.startswith("rank/span/"):
+        return span_at_64_workers(name, table, settings)
     checker = Checker(table)
     runtime = shared_runtime(settings)
     query = make_query(table)

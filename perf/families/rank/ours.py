@@ -106,6 +106,10 @@ class Ranking:
     def __del__(self) -> None:
         self.library.nest_ranking_destroy(self.handle)
 
+    @property
+    def row_count(self) -> int:
+        return int(self.handle.contents.row_count)
+
     def arrays(self) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.int64]]:
         """The rows, the ranks and the offsets."""
         fields = self.handle.contents

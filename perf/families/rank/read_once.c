@@ -13,7 +13,8 @@ typedef struct half {
 #ifdef __x86_64__
 __attribute__((target_clones("avx2", "default")))
 #endif
-static uint64_t add_up(const uint64_t *words, int64_t count) {
+static uint64_t
+add_up(const uint64_t *words, int64_t count) {
   uint64_t sum = 0;
   for (int64_t i = 0; i < count; i++) {
     sum += words[i];

@@ -8,6 +8,7 @@ target_sources(nestrt_objects PRIVATE
   group_table.c
   intern.c
   kernels_avx2.c
+  kernels_avx2_items.c
   kernels_portable.c
   packing.c
   partition.c

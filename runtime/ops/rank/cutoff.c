@@ -100,9 +100,9 @@ static void count_log(void *context, int64_t lane, int worker) {
   int64_t *counts =
       memset(pass->counts + lane * cell_count, 0, (size_t)cell_count * sizeof *counts);
   for (int64_t first = 0; first < log.count; first += NESTI_BLOCK) {
-    uint64_t keys[NESTI_BLOCK];
-    uint64_t codes[NESTI_BLOCK];
-    uint32_t cells[NESTI_BLOCK];
+    _Alignas(32) uint64_t keys[NESTI_BLOCK];
+    _Alignas(32) uint64_t codes[NESTI_BLOCK];
+    _Alignas(32) uint32_t cells[NESTI_BLOCK];
     int size = nesti_block(first, log.count).count;
     ranker->kernels->split_items(&ranker->layout, log.items + first, size, keys, codes);
     ranker->kernels->find_cells(keys, 1, size, &pass->needy->cells, cells);
@@ -162,13 +162,13 @@ nesti_rows nesti_needy_rows(nesti_ranker *ranker, const nesti_needy *needy, nest
                             nesti_row_list *list) {
   static const uint64_t zeros[NESTI_BLOCK] = {0};
   const nesti_kernels *kernels = ranker->kernels;
-  uint64_t keys[NESTI_BLOCK];
+  _Alignas(32) uint64_t keys[NESTI_BLOCK];
   nesti_mask marked = {{0}};
   nesti_encode(ranker, &ranker->keys, block, keys);
   if (needy->is_solid) {
     kernels->mark_outside(keys, block.count, &needy->others, marked.words);
   } else {
-    uint32_t cells[NESTI_BLOCK];
+    _Alignas(32) uint32_t cells[NESTI_BLOCK];
     nesti_mask others;
     kernels->find_cells(keys, 1, block.count, &needy->cells, cells);
     kernels->mark_bounded(zeros, cells, block.count, needy->is_needy, marked.words, others.words);

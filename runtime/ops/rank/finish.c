@@ -9,12 +9,6 @@ enum {
   MAX_SPARE_ITEMS = 1 << 22
 };
 
-/* A kept row takes an item's place: `low` is its row number, and `high` is 4 * its rank, plus 1 if
- * it begins a group. */
-static inline nesti_item kept_row(uint64_t row, int64_t twice_rank, bool begins_group) {
-  return (nesti_item){(uint64_t)twice_rank << 1 | begins_group, row};
-}
-
 static inline int64_t twice_rank_of(nesti_item kept) {
   return (int64_t)(kept.high >> 1);
 }
@@ -45,27 +39,17 @@ typedef struct finish_pass {
   nesti_result *result;
 } finish_pass;
 
-/* The commonest case, with no branch on the data. */
 static void rank_without_ties(const nesti_ranker *ranker, const nesti_item *items, int64_t count,
                               ranked_partition *out) {
-  nesti_item *kept = out->kept + out->kept_count;
-  uint64_t key_mask = ~ranker->layout.high_code_mask;
-  uint64_t row_mask = ranker->layout.row_mask;
-  int64_t k = ranker->query->k;
-  uint64_t previous = items[0].high;
-  int64_t rank = 0;
-  int64_t groups = 0;
-  for (int64_t i = 0; i < count; i++) {
-    nesti_item item = items[i];
-    rank = (rank & -(int64_t) !((item.high ^ previous) & key_mask)) + 1;
-    previous = item.high;
-    *kept = kept_row(item.low & row_mask, 2 * rank, rank == 1);
-    groups += rank == 1;
-    kept += rank <= k;
-  }
-  out->kept_count = kept - out->kept;
-  out->group_count += groups;
-  out->tail_ranks = rank;
+  nesti_ranks ranks = {.key_mask = ~ranker->layout.high_code_mask,
+                       .row_mask = ranker->layout.row_mask,
+                       .k = ranker->query->k,
+                       .key = (items[0].high & ~ranker->layout.high_code_mask) ^
+                              1}; /* Not the first key. */
+  out->kept_count +=
+      ranker->kernels->rank_in_order(items, count, &ranks, out->kept + out->kept_count);
+  out->group_count += ranks.groups;
+  out->tail_ranks = ranks.rank;
 }
 
 /* Progress through one group. */
@@ -85,7 +69,7 @@ static inline void rank_tied_rows(const nesti_ranker *ranker, const nesti_item *
   for (; i < count && twice_rank <= 2 * query->k; i++, twice_rank += step) {
     bool begins_group = group->rows + i == 0;
     out->kept[out->kept_count++] =
-        kept_row(items[i].low & ranker->layout.row_mask, twice_rank, begins_group);
+        nesti_kept_row(items[i].low & ranker->layout.row_mask, twice_rank, begins_group);
     out->group_count += begins_group;
   }
   group->past_k = i < count;

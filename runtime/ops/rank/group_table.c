@@ -2,7 +2,8 @@
 
 enum {
   COLD = 0,
-  MOST_PROBES = 16
+  MOST_PROBES = 16,
+  CACHED_GROUPS = 1 << 18 /* The bounds of more are fetched ahead. */
 };
 
 /* Empty while its group is COLD. */
@@ -104,6 +105,9 @@ static int list_admitted(const nesti_group_table *table, nesti_best_rules rules,
   const nesti_kernels *kernels = table->ranker->kernels;
   nesti_mask admitted = {{0}};
   nesti_mask unsure = {{0}};
+  for (int i = 0; table->group_count > CACHED_GROUPS && i < count; i++) {
+    __builtin_prefetch(table->rough_bounds + groups[i]);
+  }
   kernels->mark_bounded(codes, groups, count, table->rough_bounds, admitted.words, unsure.words);
   for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
     for (uint64_t bits = unsure.words[word]; bits; bits &= bits - 1) {
@@ -170,14 +174,14 @@ static int drop_cold(const nesti_group_table *table, uint64_t *codes, uint32_t *
 
 int nesti_group_table_offer(nesti_group_table *table, nesti_rows rows, const uint64_t *keys,
                             const uint64_t *codes, nesti_item *kept) {
-  uint32_t groups[NESTI_BLOCK];
+  _Alignas(32) uint32_t groups[NESTI_BLOCK];
   nesti_row_list admitted;
   find_groups(table, keys, rows.count, groups);
   int count = list_admitted(table, table->rules, codes, groups, rows.count, admitted.rows);
 
-  uint64_t own_keys[NESTI_BLOCK];
-  uint64_t own_codes[NESTI_BLOCK];
-  uint32_t own_groups[NESTI_BLOCK];
+  _Alignas(32) uint64_t own_keys[NESTI_BLOCK];
+  _Alignas(32) uint64_t own_codes[NESTI_BLOCK];
+  _Alignas(32) uint32_t own_groups[NESTI_BLOCK];
   const uint64_t *best = table->best;
   size_t words = (size_t)table->rules.words;
   for (int i = 0; i < count; i++) {
@@ -209,9 +213,9 @@ int64_t nesti_group_table_sift(nesti_group_table *table, nesti_item *items, int6
   rules.ties_lose = false; /* The rows that set the bounds are among these. */
   int64_t kept = 0;
   for (int64_t first = 0; first < count && !nesti_ranker_halted(ranker); first += NESTI_BLOCK) {
-    uint64_t keys[NESTI_BLOCK];
-    uint64_t codes[NESTI_BLOCK];
-    uint32_t groups[NESTI_BLOCK];
+    _Alignas(32) uint64_t keys[NESTI_BLOCK];
+    _Alignas(32) uint64_t codes[NESTI_BLOCK];
+    _Alignas(32) uint32_t groups[NESTI_BLOCK];
     nesti_row_list admitted;
     int size = nesti_block(first, count).count;
     ranker->kernels->split_items(&ranker->layout, items + first, size, keys, codes);

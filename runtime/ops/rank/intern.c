@@ -54,7 +54,7 @@ static void hash_keys(const interner *table, nesti_rows rows, uint64_t *hashes) 
   const nesti_ranker *ranker = table->ranker;
   hash_column(table, &ranker->key_readers[0], rows, hashes);
   for (size_t key = 1; key < ranker->query->key_count; key++) {
-    uint64_t more[NESTI_BLOCK];
+    _Alignas(32) uint64_t more[NESTI_BLOCK];
     hash_column(table, &ranker->key_readers[key], rows, more);
     for (int i = 0; i < rows.count; i++) {
       uint64_t both[2] = {hashes[i], more[i]};
@@ -82,8 +82,8 @@ static void compare_texts(const nesti_reader *reader, const nesti_rows rows[2],
 
 static void compare_numbers(const nesti_ranker *ranker, const nesti_reader *reader,
                             const nesti_rows rows[2], nesti_mask missing[2], nesti_mask *differ) {
-  uint64_t own[NESTI_BLOCK];
-  uint64_t other[NESTI_BLOCK];
+  _Alignas(32) uint64_t own[NESTI_BLOCK];
+  _Alignas(32) uint64_t other[NESTI_BLOCK];
   nesti_read_ordered(ranker, reader, rows[0], own, &missing[0]);
   nesti_read_ordered(ranker, reader, rows[1], other, &missing[1]);
   for (int i = 0; i < rows[0].count; i++) {
@@ -142,7 +142,7 @@ static inline int64_t find_delegate(interner *table, uint64_t hash, int64_t row,
 
 static void delegate_block(interner *table, nesti_rows block) {
   nesti_row_list list;
-  uint64_t hashes[NESTI_BLOCK];
+  _Alignas(32) uint64_t hashes[NESTI_BLOCK];
   int64_t delegates[NESTI_BLOCK];
   nesti_rows rows = nesti_filter(table->ranker, block, &list);
   hash_keys(table, rows, hashes);

@@ -65,6 +65,12 @@ static inline bool nesti_item_less(nesti_item a, nesti_item b) {
   return ((__uint128_t)a.high << 64 | a.low) < ((__uint128_t)b.high << 64 | b.low);
 }
 
+/* A kept row takes an item's place: `low` is its row number, and `high` is 4 * its rank, plus 1 if
+ * it begins a group. */
+static inline nesti_item nesti_kept_row(uint64_t row, int64_t twice_rank, bool begins_group) {
+  return (nesti_item){(uint64_t)twice_rank << 1 | begins_group, row};
+}
+
 /* Where some items begin to differ: in which of their two words, and after how many of its bits. */
 typedef struct nesti_digits {
   int word;

@@ -43,6 +43,15 @@ static inline uint32_t nesti_cell_of(nesti_cells cells, uint64_t word) {
                              cells.last);
 }
 
+typedef struct nesti_ranks {
+  uint64_t key_mask;
+  uint64_t row_mask;
+  int64_t k;
+  uint64_t key; /* That of the last item, in place, and then its rank. */
+  int64_t rank;
+  int64_t groups; /* Begun so far. */
+} nesti_ranks;
+
 /* Stops the compiler from moving loads and stores across it. */
 static inline void nesti_keep_order(void) {
   __asm__ volatile("" ::: "memory");
@@ -54,7 +63,7 @@ static inline void nesti_prefetch(const void *base, size_t bytes_on) {
 }
 
 /* `raw` is what nesti_load_raw gives. Masks have a bit a row, and the bits beyond `count` in their
- * last word are cleared. No count but that of find_digits is over NESTI_BLOCK. */
+ * last word are cleared. Where a count is an int, it is at most NESTI_BLOCK. */
 typedef struct nesti_kernels {
   /* Writes each code << shift, and returns the union of the codes' bits. */
   uint64_t (*encode)(const uint64_t *raw, int count, const nesti_coding *coding, int shift,
@@ -82,6 +91,10 @@ typedef struct nesti_kernels {
   /* Copies 8 to NESTI_SMALL_SORT items in the order of the first 24 or more bits of their digits.
    * Returns true only if that is sure to have sorted them. */
   bool (*sort_roughly)(const nesti_item *from, int count, nesti_digits digits, nesti_item *to);
+  /* Ranks any number of sorted items with no regard to ties, and writes and counts the kept rows.
+   * `kept` may overlap the items if it begins no later. */
+  int64_t (*rank_in_order)(const nesti_item *items, int64_t count, nesti_ranks *ranks,
+                           nesti_item *kept);
 } nesti_kernels;
 
 extern const nesti_kernels nesti_portable_kernels;

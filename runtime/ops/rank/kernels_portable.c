@@ -118,6 +118,23 @@ static bool sort_roughly(const nesti_item *from, int count, nesti_digits digits,
   return false;
 }
 
+static int64_t rank_in_order(const nesti_item *items, int64_t count, nesti_ranks *ranks,
+                             nesti_item *kept) {
+  nesti_ranks local = *ranks;
+  int64_t kept_count = 0;
+  for (int64_t i = 0; i < count; i++) {
+    nesti_item item = items[i];
+    bool is_new = (item.high & local.key_mask) != local.key;
+    local.key = item.high & local.key_mask;
+    local.rank = (local.rank & ((int64_t)is_new - 1)) + 1;
+    local.groups += is_new;
+    kept[kept_count] = nesti_kept_row(item.low & local.row_mask, 2 * local.rank, is_new);
+    kept_count += local.rank <= local.k;
+  }
+  *ranks = local;
+  return kept_count;
+}
+
 const nesti_kernels nesti_portable_kernels = {encode,     splice,      mark_outside, mark_bounded,
                                               list_bits,  widen_range, make_items,   split_items,
-                                              find_cells, find_digits, sort_roughly};
+                                              find_cells, find_digits, sort_roughly, rank_in_order};

@@ -186,7 +186,7 @@ static void read_words(const nest_text_buffer *texts, int count, int64_t common_
 static void encode_text(const nesti_kernels *kernels, const nesti_field *field, nesti_rows rows,
                         int shift, uint64_t *codes) {
   nest_text_buffer texts[NESTI_BLOCK];
-  uint64_t words[NESTI_BLOCK];
+  _Alignas(32) uint64_t words[NESTI_BLOCK];
   nesti_mask nulls;
   nesti_read_text(field->reader, rows, texts, &nulls);
   int64_t common_length = nesti_common_length(texts, rows.count);
@@ -224,15 +224,15 @@ void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows
   encode_field(ranker, &packing->fields[0], rows, packing->fields[0].shift, codes);
   for (int number = 1; number < packing->field_count; number++) {
     const nesti_field *field = &packing->fields[number];
-    uint64_t more[NESTI_BLOCK];
+    _Alignas(32) uint64_t more[NESTI_BLOCK];
     encode_field(ranker, field, rows, 0, more);
     ranker->kernels->splice(more, rows.count, field->dropped, UINT64_MAX, field->shift, codes);
   }
 }
 
 void nesti_encode_items(nesti_ranker *ranker, nesti_rows rows, nesti_item *items) {
-  uint64_t keys[NESTI_BLOCK];
-  uint64_t codes[NESTI_BLOCK];
+  _Alignas(32) uint64_t keys[NESTI_BLOCK];
+  _Alignas(32) uint64_t codes[NESTI_BLOCK];
   nesti_encode(ranker, &ranker->keys, rows, keys);
   nesti_encode(ranker, &ranker->order, rows, codes);
   ranker->kernels->make_items(&ranker->layout, keys, codes, rows, items);

@@ -159,8 +159,8 @@ static nesti_log read_items(const partition_pass *pass, int64_t slice, nesti_row
 
 static void count_items(const partition_pass *pass, int64_t slice, nesti_rows block,
                         int64_t *sizes) {
-  nesti_item storage[NESTI_BLOCK];
-  uint32_t found[NESTI_BLOCK];
+  _Alignas(32) nesti_item storage[NESTI_BLOCK];
+  _Alignas(32) uint32_t found[NESTI_BLOCK];
   nesti_log read = read_items(pass, slice, block, storage);
   classify(pass, read, found);
   nesti_count_cells(found, (int)read.count, sizes);
@@ -170,12 +170,12 @@ static void count_items(const partition_pass *pass, int64_t slice, nesti_rows bl
 static void count_keys(const partition_pass *pass, nesti_rows block, int64_t *sizes) {
   nesti_ranker *ranker = pass->ranker;
   nesti_row_list list;
-  uint64_t keys[NESTI_BLOCK];
+  _Alignas(32) uint64_t keys[NESTI_BLOCK];
   nesti_rows rows = nesti_filter(ranker, block, &list);
   nesti_encode(ranker, &ranker->keys, rows, keys);
   nesti_cells cells = pass->classes.cells;
   cells.shift -= 64 - ranker->layout.key_bits;
-  uint32_t found[NESTI_BLOCK];
+  _Alignas(32) uint32_t found[NESTI_BLOCK];
   ranker->kernels->find_cells(keys, 1, rows.count, &cells, found);
   nesti_count_cells(found, rows.count, sizes);
 }
@@ -237,8 +237,8 @@ static void scatter_slice(void *context, int64_t slice, int worker) {
   nesti_stretch input = slice_of(pass, slice);
   for (int64_t at = input.begin; at < input.end && !nesti_ranker_halted(pass->ranker);
        at += NESTI_BLOCK) {
-    nesti_item storage[NESTI_BLOCK];
-    uint32_t found[NESTI_BLOCK];
+    _Alignas(32) nesti_item storage[NESTI_BLOCK];
+    _Alignas(32) uint32_t found[NESTI_BLOCK];
     nesti_log read = read_items(pass, slice, nesti_block(at, input.end), storage);
     classify(pass, read, found);
     nesti_scatter(read.items, found, (int)read.count, ends, partitions->items);

@@ -10,6 +10,7 @@
 enum {
   /* Pruning pays if a worker sees this many rows of a group for each that it keeps. */
   ROWS_PER_KEPT = 3,
+  LOGGED_PER_KEPT = 4,
   SHORTEST_RUN = 16,
   RUN_PROBES = 256,
   DENSE_SPREAD = 8, /* A dense table may have this many places for each group. */
@@ -103,44 +104,66 @@ static bool table_fits(const nesti_ranker *ranker, int64_t lanes, double groups,
          groups * (double)(group_bytes * lanes) <= (double)half_of_memory(ranker, lanes);
 }
 
+/* Chao's estimate, which is close for groups of like size and far too low for a long tail. */
+static double estimate_groups(const key_census *census) {
+  double once = (double)census->seen_once;
+  return (double)census->distinct + once * (once - 1) / (2 * (double)census->seen_twice + 2);
+}
+
+static bool has_heavy_groups(const key_census *census, const nesti_sample *sample) {
+  return census->in_heavy_groups * 5 >= sample->count * 2;
+}
+
+static bool has_long_tail(const key_census *census, const nesti_sample *sample) {
+  return has_heavy_groups(census, sample) && census->seen_once > 4 * census->seen_twice &&
+         census->seen_once > sample->count / 50;
+}
+
+static void choose_table(const nesti_ranker *ranker, nesti_rank_method method, double room,
+                         double groups, nesti_plan *plan) {
+  plan->method = method;
+  plan->groups = (int64_t)room;
+  plan->log_items = LOGGED_PER_KEPT * ranker->query->k * (int64_t)groups;
+}
+
+/* The first keys that a worker meets are likely to include the common ones. */
+static bool plan_hot_keys(const nesti_ranker *ranker, const nesti_sample *sample,
+                          const key_census *census, nesti_plan *plan) {
+  double groups = (double)(HOT_PER_SAMPLED_KEY * census->distinct);
+  if (!has_heavy_groups(census, sample) ||
+      !table_fits(ranker, plan->lanes, groups, HASHED_GROUP_BYTES)) {
+    return false;
+  }
+  choose_table(ranker, NESTI_RANK_HOT_KEYS, groups, groups, plan);
+  int64_t cold_rows = sample->selected_rows * census->seen_once / sample->count;
+  plan->log_items += (cold_rows + cold_rows / 4) / plan->lanes;
+  return true;
+}
+
 static bool plan_table(nesti_ranker *ranker, const nesti_sample *sample, const key_census *census,
                        nesti_plan *plan) {
-  double once = (double)census->seen_once;
-  double rows = (double)sample->selected_rows;
-  double k = (double)ranker->query->k;
-  double most_groups = rows / (double)plan->lanes / ROWS_PER_KEPT / k;
-  /* Chao's estimate, which is close for groups of like size and far too low for a long tail. */
-  double groups =
-      (double)census->distinct + once * (once - 1) / (2 * (double)census->seen_twice + 2);
-  bool has_heavy = census->in_heavy_groups * 5 >= sample->count * 2;
-  bool has_tail = has_heavy && census->seen_once > 4 * census->seen_twice &&
-                  census->seen_once > sample->count / 50;
   uint64_t margin = (census->max - census->min) / 256 + 16;
   double span = (double)(census->max - census->min) + 2 * (double)margin + 1;
-  groups = has_tail || groups > span ? span : groups;
-  double unpruned = 0;
-  if (groups <= most_groups && span <= DENSE_SPREAD * groups + SMALL_TABLE &&
-      table_fits(ranker, plan->lanes, span, 0)) {
-    plan->method = NESTI_RANK_DENSE_TABLE;
-    plan->groups = (int64_t)span;
+  bool has_tail = has_long_tail(census, sample);
+  double groups = has_tail ? span : fmin(span, estimate_groups(census));
+  bool bounds_pay = groups * (double)(ROWS_PER_KEPT * ranker->query->k * plan->lanes) <=
+                    (double)sample->selected_rows;
+  if (span <= DENSE_SPREAD * groups + SMALL_TABLE && table_fits(ranker, plan->lanes, span, 0)) {
+    choose_table(ranker, NESTI_RANK_DENSE_TABLE, span, groups, plan);
     plan->first_key = census->min > margin ? census->min - margin : 0;
-  } else if (groups <= most_groups &&
-             table_fits(ranker, plan->lanes, 1.5 * groups + 64, HASHED_GROUP_BYTES)) {
-    plan->method = NESTI_RANK_HASHED_TABLE;
-    plan->groups = (int64_t)(1.5 * groups + 64);
-  } else {
-    /* The first keys that a worker meets are likely to include the common ones. */
-    groups = (double)(HOT_PER_SAMPLED_KEY * census->distinct);
-    plan->method = NESTI_RANK_HOT_KEYS;
-    plan->groups = (int64_t)groups;
-    unpruned = rows * once / (double)sample->count;
-    if (!has_heavy || !table_fits(ranker, plan->lanes, groups, HASHED_GROUP_BYTES)) {
+    if (!has_tail && !nesti_plan_cutoff(ranker, sample, groups, plan)) {
       return false;
     }
+    if (bounds_pay || plan->has_cutoff) {
+      return true;
+    }
   }
-  plan->log_items = (int64_t)(4 * k * groups + 1.25 * unpruned / (double)plan->lanes);
-  return plan->method != NESTI_RANK_DENSE_TABLE || has_tail ||
-         nesti_plan_cutoff(ranker, sample, groups, plan);
+  double room = 1.5 * groups + 64;
+  if (bounds_pay && table_fits(ranker, plan->lanes, room, HASHED_GROUP_BYTES)) {
+    choose_table(ranker, NESTI_RANK_HASHED_TABLE, room, groups, plan);
+    return true;
+  }
+  return plan_hot_keys(ranker, sample, census, plan);
 }
 
 static bool plan_keys(nesti_ranker *ranker, const nesti_sample *sample, nesti_plan *plan) {

@@ -144,7 +144,7 @@ static nesti_rows needy_rows_beyond_cutoff(const lane *own, nesti_rows block,
     return (nesti_rows){0};
   }
   rows = nesti_select(ranker, rows, NULL, list);
-  uint64_t codes[NESTI_BLOCK];
+  _Alignas(32) uint64_t codes[NESTI_BLOCK];
   nesti_encode(ranker, &ranker->order, rows, codes);
   uint64_t cutoff = own->pass->plan->cutoff;
   int count = 0;
@@ -175,8 +175,8 @@ static void offer_block(lane *own, nesti_rows block) {
   if (rows.count == 0) {
     return;
   }
-  uint64_t keys[NESTI_BLOCK];
-  uint64_t codes[NESTI_BLOCK];
+  _Alignas(32) uint64_t keys[NESTI_BLOCK];
+  _Alignas(32) uint64_t codes[NESTI_BLOCK];
   nesti_encode(ranker, &ranker->keys, rows, keys);
   nesti_encode(ranker, &ranker->order, rows, codes);
   if (follows_runs(own->pass->plan)) {

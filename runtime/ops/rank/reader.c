@@ -187,7 +187,7 @@ static const uint64_t *words_in_place(const segment *part) {
 
 const uint64_t *nesti_read_numbers(const nesti_reader *reader, nesti_rows rows, uint64_t *storage,
                                    nesti_mask *nulls) {
-  uint64_t indices[NESTI_BLOCK];
+  _Alignas(32) uint64_t indices[NESTI_BLOCK];
   *nulls = (nesti_mask){{0}};
   for (int at = 0; at < rows.count;) {
     segment part = segment_at(reader, rows, at);
@@ -235,7 +235,7 @@ static void load_texts(segment part, const nesti_mask *nulls, nest_text_buffer *
 
 void nesti_read_text(const nesti_reader *reader, nesti_rows rows, nest_text_buffer *texts,
                      nesti_mask *nulls) {
-  uint64_t indices[NESTI_BLOCK];
+  _Alignas(32) uint64_t indices[NESTI_BLOCK];
   *nulls = (nesti_mask){{0}};
   for (int at = 0; at < rows.count;) {
     segment part = segment_at(reader, rows, at);

@@ -32,7 +32,7 @@ static void load_words(const nesti_ranker *ranker, position at, nesti_item *item
   uint64_t flip = flip_of(ranker, at.column);
   for (int64_t first = 0; first < count && !nesti_ranker_halted(ranker); first += NESTI_BLOCK) {
     int64_t list[NESTI_BLOCK];
-    uint64_t words[NESTI_BLOCK];
+    _Alignas(32) uint64_t words[NESTI_BLOCK];
     nesti_mask missing;
     nesti_rows rows = {0, list, nesti_block(first, count).count};
     for (int i = 0; i < rows.count; i++) {

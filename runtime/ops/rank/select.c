@@ -47,7 +47,7 @@ static void test_numbers(const nesti_ranker *ranker, const nesti_reader *reader,
     *kept = (nesti_mask){{0}};
     return;
   }
-  uint64_t storage[NESTI_BLOCK];
+  _Alignas(32) uint64_t storage[NESTI_BLOCK];
   nesti_mask nulls;
   const uint64_t *raw = nesti_read_numbers(reader, rows, storage, &nulls);
   clear_marked(kept, &nulls);

@@ -6,7 +6,7 @@
 enum {
   INSERTION_SORT = 7,
   BATCH = 32, /* Small neighbouring buckets are sorted together, up to this many items. */
-  MAX_DIGIT_BITS = 10,
+  MAX_DIGIT_BITS = 11,
   ROUGH_BITS = 24
 };
 
@@ -60,7 +60,7 @@ static void distribute(const nesti_kernels *kernels, const nesti_item *from, int
   nesti_cells cells = {.shift = (int)nesti_max(64 - digits.shared_bits - bits, 0),
                        .last = ((int64_t)1 << bits) - 1};
   cells.first = *nesti_item_word(from, digits) >> cells.shift & ~(uint64_t)cells.last;
-  uint32_t found[NESTI_BLOCK];
+  _Alignas(32) uint32_t found[NESTI_BLOCK];
   memset(ends, 0, sizeof *ends << bits);
   for (int64_t first = 0; first < count; first += NESTI_BLOCK) {
     int size = nesti_block(first, count).count;
@@ -89,8 +89,8 @@ static void radix_sort(const nesti_kernels *kernels, nesti_item *items, nesti_it
     small_sort(kernels, move ? items : other, count, move ? other : items);
     return;
   }
-  int64_t ends[1 << MAX_DIGIT_BITS];
-  int bits = (int)nesti_min(nesti_bit_width((uint64_t)count) - 2, MAX_DIGIT_BITS);
+  int bits = (int)nesti_min(nesti_bit_width((uint64_t)count) - 3, MAX_DIGIT_BITS);
+  int64_t ends[1 << bits];
   distribute(kernels, items, count, bits, other, ends);
   int64_t begin = 0;
   for (int bucket = 0; begin < count; bucket++) {

@@ -12,7 +12,7 @@ static int first_present(const nesti_mask *missing, int count) {
 
 static void survey_numbers(const nesti_ranker *ranker, const nesti_reader *reader, nesti_rows rows,
                            nesti_survey *survey) {
-  uint64_t ordered[NESTI_BLOCK];
+  _Alignas(32) uint64_t ordered[NESTI_BLOCK];
   nesti_mask missing;
   nesti_read_ordered(ranker, reader, rows, ordered, &missing);
   survey->has_missing |= !nesti_mask_is_empty(&missing);
@@ -48,7 +48,7 @@ static void survey_text(const nesti_ranker *ranker, const nesti_reader *reader, 
   for (int i = 0; has_nulls && i < rows.count; i++) {
     texts[i] = texts[nesti_mask_has(&nulls, i) ? present : i];
   }
-  uint64_t words[NESTI_BLOCK];
+  _Alignas(32) uint64_t words[NESTI_BLOCK];
   int64_t common_length = nesti_common_length(texts, rows.count);
   int length_count = common_length >= 0 ? 1 : rows.count;
   for (int i = 0; i < length_count; i++) {
