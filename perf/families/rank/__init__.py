@@ -29,7 +29,9 @@ READ_ONCE = "read once"
 
 
 def read_once(table: Table, settings: Settings) -> Contender:
-    buffers = [buffer for name in table.arrow.column_names for buffer in table.array(name).buffers()]
+    buffers = [
+        buffer for name in table.arrow.column_names for buffer in table.array(name).buffers()
+    ]
     words = [np.frombuffer(buffer, np.uint64, buffer.size // 8) for buffer in buffers if buffer]
     addresses = (ctypes.c_void_p * len(words))(*(array.ctypes.data for array in words))
     lengths = (ctypes.c_int64 * len(words))(*map(len, words))

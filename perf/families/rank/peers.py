@@ -32,7 +32,9 @@ def duckdb_peer(table: Table, check: CheckRows) -> Contender:
     elif table.k is None:
         select = f"SELECT rid FROM {source} ORDER BY {keys}, value DESC"
     else:
-        select = f"SELECT unnest(arg_max(rid, value, {table.k})) AS rid FROM {source} GROUP BY {keys}"
+        select = (
+            f"SELECT unnest(arg_max(rid, value, {table.k})) AS rid FROM {source} GROUP BY {keys}"
+        )
     return Contender(
         "DuckDB",
         lambda: database.execute(f"CREATE OR REPLACE TEMP TABLE answer AS {select}"),
@@ -89,4 +91,6 @@ def numpy_rank(table: Table) -> Integers:
 
 def numpy_peer(table: Table, check: CheckRows) -> Contender:
     """For keys that are small integers and not null. Others would need np.unique first."""
-    return Contender("NumPy", lambda: (numpy_rank if table.keys else numpy_best_of_all)(table), check)
+    return Contender(
+        "NumPy", lambda: (numpy_rank if table.keys else numpy_best_of_all)(table), check
+    )
