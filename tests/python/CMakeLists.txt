@@ -5,7 +5,8 @@ endif()
 
 set(environment "${PROJECT_BINARY_DIR}/test-venv")
 add_test(NAME python/environment
-  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/environment.sh" "${Python_EXECUTABLE}" "${environment}")
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/environment.sh" $<TARGET_FILE:Python::Interpreter>
+          "${environment}")
 set_tests_properties(python/environment PROPERTIES FIXTURES_SETUP python TIMEOUT 900)
 
 # Runs pytest on the package in the build tree, behind LAUNCHER if there is one.
