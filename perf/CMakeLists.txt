@@ -2,3 +2,4 @@
 add_subdirectory(families/rank)
 add_subdirectory(families/tasks)
 add_subdirectory(families/gpu)
+add_subdirectory(families/samples)

@@ -19,3 +19,4 @@ target_link_libraries(fuzz-reading PUBLIC nest-rank-reader)
 
 add_fuzz_target(csv fuzz-reading)
 add_fuzz_target(filter fuzz-reading)
+add_fuzz_target(matrix_market matrix-market)

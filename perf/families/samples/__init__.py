@@ -1,0 +1,50 @@
+"""The samples' own tasks at full size, beside the same loops in C with OpenMP."""
+
+import subprocess
+from dataclasses import dataclass
+from functools import partial
+
+from harness import THREADS, Contender, Result, Settings, Timed, race, require
+
+
+@dataclass(frozen=True)
+class Case:
+    sample: str
+    sizes: str
+    quick_sizes: str
+    repeats: int
+    shortcut: str = ""  # A loop that gives the same answer by less work. It is reported beside.
+    unit: str = "ms"
+
+
+CASES = {
+    "samples/book": Case("book", "1000000 2500 50 score", "50000 250 50 score", 3),
+    "samples/book+input-order": Case("book", "1000000 2500 50 input", "50000 250 50 input", 3),
+    "samples/norms": Case("norms", "1000000", "100000", 5, "fused"),
+    "samples/lattice": Case("lattice", "420 180", "420 180", 300, "plain", "us"),
+}
+NAMES = list(CASES)
+TARGETS = sorted({f"perf-sample-{case.sample}" for case in CASES.values()})
+
+
+def measure(settings: Settings, case: Case, contender: str) -> Timed:
+    program = settings.program(f"perf-sample-{case.sample}")
+    sizes = case.quick_sizes if settings.quick else case.sizes
+    command = [str(program), contender, str(THREADS), str(case.repeats), *sizes.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    require(done.returncode == 0, f"{contender}: status {done.returncode}: {done.stderr.strip()}")
+    return Timed(float(done.stdout), None)
+
+
+def run(name: str, settings: Settings) -> Result:
+    case = CASES[name]
+
+    def contender(label: str, word: str) -> Contender:
+        # The program checks its own answer, every time.
+        return Contender(label, partial(measure, settings, case, word), lambda _: None)
+
+    beside = []
+    if case.shortcut:
+        beside = [contender(f"OpenMP, {case.shortcut}", f"openmp-{case.shortcut}")]
+    peers = [contender("OpenMP", "openmp")]
+    return race(name, settings, contender("nestrt", "nestrt"), peers, beside, case.unit)

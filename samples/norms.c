@@ -1,0 +1,138 @@
+/* The L2 norm of each row of a ragged array, in three steps: square, sum, root. A team does a short
+ * row by itself, and spawns the steps of a long one. */
+#include "sample.h"
+
+#include <math.h>
+
+static const char USAGE[] = "sample-norms [LONGEST_ROW]   (the full size is 1000000)";
+
+enum {
+  TINY_ROW = 32,
+  LONG_ROW = 8192,
+  PIECE = 2048
+};
+
+typedef struct square_args {
+  const double *in;
+  double *out;
+  int64_t count;
+} square_args;
+
+NEST_FN void square(nest_task *t, const double *in, int64_t count, double *out) {
+  NEST_FOR (t, i, count) {
+    out[i] = in[i] * in[i];
+  }
+}
+
+NEST_TASK(square_piece, square_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
+  const int64_t begin = nest_index(t) * PIECE;
+  const int64_t left = args->count - begin;
+  square(t, args->in + begin, left < PIECE ? left : (int64_t)PIECE, args->out + begin);
+}
+
+typedef struct root_args {
+  double *value;
+} root_args;
+
+NEST_TASK(root, root_args, NEST_THREAD, .spawns = NEST_NO_SPAWNS) {
+  *args->value = sqrt(*args->value);
+}
+
+typedef struct norm_args {
+  const double *values;
+  double *norms;
+} norm_args;
+
+NEST_GROUP_TASK(row_norm, norm_args, .team_bytes = sizeof(double[TINY_ROW]), .spawns = 3) {
+  const double *row = args->values + group.begin;
+  double *norm = &args->norms[group.index];
+  /* Team memory costs nothing to take. Scratch has any size, and children can use it. */
+  double *squares =
+      group.count <= TINY_ROW ? nest_team_memory(t, double) : nest_scratch(t, double, group.count);
+  if (!squares) {
+    return; /* The run has failed, and says why. */
+  }
+  if (group.count > LONG_ROW) {
+    NEST_SPAWN(t, square_piece, (group.count + PIECE - 1) / PIECE, .in = row, .out = squares,
+               .count = group.count);
+    nest_next_stage(t);
+    nest_spawn_op(t, NEST_SUM(squares, group.count, norm));
+    NEST_THEN(t, root, .value = norm);
+    return;
+  }
+  square(t, row, group.count, squares);
+  double sum = 0;
+  NEST_FOR_SUM (t, i, group.count, sum) {
+    sum += squares[i];
+  }
+  NEST_ONCE(t) {
+    *norm = sqrt(sum);
+  }
+}
+
+/* Row r is values[offsets[r]] up to values[offsets[r + 1]]. */
+typedef struct ragged {
+  int64_t rows;
+  int64_t *offsets;
+  double *values;
+} ragged;
+
+/* All pointers are for tasks. */
+static void find_norms(nest_runtime *runtime, ragged array, double *norms) {
+  execute(runtime, NEST_CALL_GROUPS(row_norm, nest_groups_of(array.offsets, array.rows),
+                                    .values = array.values, .norms = norms));
+}
+
+static ragged share_array(nest_runtime *runtime, ragged host) {
+  const ragged shared = {
+      host.rows, (int64_t *)wrap_for_tasks(runtime, host.offsets, host.rows + 1, sizeof(int64_t)),
+      (double *)wrap_for_tasks(runtime, host.values, host.offsets[host.rows], sizeof(double))};
+  return shared;
+}
+
+/* ---- Made-up data, and the same by a plain loop ---- */
+
+/* The lengths are longest / 1, longest / 2 and so on down to 2, in a scattered order. */
+static ragged make_array(int64_t longest) {
+  const int64_t prime = 2147483647;
+  ragged array = {longest / 2, (int64_t *)zeros_for_host(longest / 2 + 1, sizeof(int64_t)), NULL};
+  for (int64_t row = 0; row < array.rows; row++) {
+    array.offsets[row + 1] = array.offsets[row] + longest / (1 + row * prime % array.rows);
+  }
+  array.values = (double *)zeros_for_host(array.offsets[array.rows], sizeof(double));
+  uint64_t seed = 1;
+  for (int64_t i = 0; i < array.offsets[array.rows]; i++) {
+    array.values[i] = uniform(&seed) - 0.5;
+  }
+  return array;
+}
+
+static void check_norms(ragged array, const double *norms) {
+  for (int64_t row = 0; row < array.rows; row++) {
+    double sum = 0;
+    for (int64_t i = array.offsets[row]; i < array.offsets[row + 1]; i++) {
+      sum += array.values[i] * array.values[i];
+    }
+    require(fabs(norms[row] - sqrt(sum)) <= 1e-10 * sqrt(sum), "a norm is wrong");
+  }
+}
+
+int main(int argc, char **argv) {
+  const int64_t longest = argc > 1 ? read_number(argv[1], USAGE) : 10000;
+  require_usage(argc <= 2 && longest >= 2, USAGE);
+  const ragged array = make_array(longest);
+
+  nest_runtime *runtime = open_runtime();
+  double *norms = (double *)zeros_for_tasks(runtime, array.rows, sizeof(double));
+  find_norms(runtime, share_array(runtime, array), norms);
+  double *result = (double *)read_back(runtime, norms, array.rows, sizeof(double));
+  close_runtime(runtime);
+
+  check_norms(array, result);
+  printf("%" PRId64 " rows of 2 to %" PRId64 " values; the longest has the norm %.6f\n", array.rows,
+         longest, result[0]);
+  free(result);
+  free(array.values);
+  free(array.offsets);
+  return 0;
+}
