@@ -19,7 +19,7 @@ static nest_status check_pointers(nest_runtime *runtime, const nesti_survey *sur
   return status;
 }
 
-/* Brings the caller's struct up to this version's, and checks it. */
+/* Checks the caller's struct, which may be of a later version. */
 static nest_status prepare(nest_runtime *runtime, nest_call *call, nesti_op_kind kind, size_t size,
                            const char *type_name, nest_error *error) {
   size_t given_size = 0;

@@ -6,7 +6,8 @@
 #define MISMATCH 0
 #endif
 
-nest_call describe(const float *in, float *out, double *sums, int64_t *indices, void *untyped) {
+__attribute__((unused)) static nest_call describe(const float *in, float *out, double *sums,
+                                                  int64_t *indices, void *untyped) {
 #if MISMATCH == 1
   NEST_SORT(in, 1, sums);
 #elif MISMATCH == 2

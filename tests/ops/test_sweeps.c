@@ -8,7 +8,7 @@
 
 /* The sweep takes each of these, and its two neighbours. */
 static const int64_t gpu_edges[] = {1, 16, 32, 128, 256, 1024, 2048, 4096, 8192};
-static const int64_t cpu_edges[] = {1, 6, 16, 32, 256, 512, 1024, 16384, 32768, 65536};
+static const int64_t cpu_edges[] = {1, 10, 16, 32, 256, 512, 1024, 16384, 32768, 65536};
 
 typedef struct sweep {
   const char *name;

@@ -214,7 +214,7 @@ static inline int64_t settle_tie(stretch run, int64_t settled, int64_t begin) {
   while (end < run.count && ties_with_next(run, end - 1)) {
     end++;
   }
-  run.words = nesti_element_at(run.word_type, run.words, begin);
+  run.words = (char *)run.words + begin * nesti_element_bytes(run.word_type);
   run.count = end - begin;
   if (run.count <= MOST_FOR_INSERTION) {
     insertion_sort(run);

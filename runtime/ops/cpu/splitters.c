@@ -92,7 +92,7 @@ void nesti_choose_splitters(nesti_splitters *splitters, const nesti_sort_job *jo
   const int most_repeats = pick_keys(splitters, buckets);
   const int most_in_cell = fill_zones(splitters, buckets);
   const bool is_crowded = nesti_greater(most_repeats, most_in_cell) > MOST_IN_CELL;
-  splitters->first_step = is_crowded ? 1 << (nesti_bit_width(most_in_cell) - 1) : 0;
+  splitters->first_step = is_crowded ? (1 << nesti_bit_width(most_in_cell)) / 2 : 0;
 }
 
 /* Takes one step for all keys at a time, as each waits for a load. */

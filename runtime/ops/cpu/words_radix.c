@@ -59,7 +59,7 @@ static void sort_words(nest_type type, void *words, int64_t count) {
   int64_t ends[DIGITS];
   distribute(type, words, count, shift, ends);
   for (int64_t digit = 0, begin = 0; shift > 0 && digit < DIGITS; begin = ends[digit++]) {
-    sort_words(type, nesti_element_at(type, words, begin), ends[digit] - begin);
+    sort_words(type, (char *)words + begin * nesti_element_bytes(type), ends[digit] - begin);
   }
 }
 
