@@ -1,5 +1,8 @@
 """What a Numba user would write for one key of small integers: lists per thread, then a merge."""
 
+# Numba's decorators have no annotations.
+# mypy: allow-untyped-decorators
+
 import numpy as np
 from numba import njit, prange
 from numpy.typing import NDArray

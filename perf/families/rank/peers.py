@@ -86,7 +86,7 @@ def numpy_rank(table: Table) -> Integers:
         keep = np.ones(len(packed), dtype=bool)
         keep[table.k :] = (packed[table.k :] ^ packed[: -table.k]) >> 32 != 0
         packed = packed[keep]
-    return rows[packed & 0xFFFFFFFF]
+    return np.asarray(rows[packed & 0xFFFFFFFF])
 
 
 def numpy_peer(table: Table, check: CheckRows) -> Contender:

@@ -166,22 +166,32 @@ static bool plan_table(nesti_ranker *ranker, const nesti_sample *sample, const k
   return plan_hot_keys(ranker, sample, census, plan);
 }
 
-static bool plan_keys(nesti_ranker *ranker, const nesti_sample *sample, nesti_plan *plan) {
+static bool plan_runs(nesti_ranker *ranker, const nesti_sample *sample, const key_census *census,
+                      nesti_plan *plan) {
+  /* One very common key would look like runs. */
+  if (census->in_largest_group >= sample->count / 3) {
+    return false;
+  }
   int64_t rows = ranker->query->rows;
   int64_t k = ranker->query->k;
-  key_census census = count_keys(&ranker->layout, sample, ROWS_PER_KEPT * k * plan->lanes);
-  /* One very common key would look like runs. */
-  if (census.in_largest_group < sample->count / 3) {
-    int64_t reach = nesti_max(SHORTEST_RUN, 2 * k) * (rows / sample->selected_rows);
-    double share = share_in_runs(ranker, reach);
-    if (share >= 0.6) {
-      plan->method = NESTI_RANK_RUNS;
-      double kept = (1.02 - share) * (double)rows / (double)reach * (double)k;
-      plan->log_items = 8 * k + (int64_t)(2 * kept) / plan->lanes;
-      return true;
-    }
+  int64_t reach = nesti_max(SHORTEST_RUN, 2 * k) * (rows / sample->selected_rows);
+  double share = share_in_runs(ranker, reach);
+  if (share < 0.6) {
+    return false;
   }
-  return plan_table(ranker, sample, &census, plan);
+  double kept = (1.02 - share) * (double)rows / (double)reach * (double)k;
+  plan->method = NESTI_RANK_RUNS;
+  plan->groups = 0;
+  plan->log_items = 8 * k + (int64_t)(2 * kept) / plan->lanes;
+  return true;
+}
+
+/* A cut-off beats runs, and runs beat any other table. */
+static bool plan_keys(nesti_ranker *ranker, const nesti_sample *sample, nesti_plan *plan) {
+  key_census census =
+      count_keys(&ranker->layout, sample, ROWS_PER_KEPT * ranker->query->k * plan->lanes);
+  bool has_table = plan_table(ranker, sample, &census, plan);
+  return plan->has_cutoff || plan_runs(ranker, sample, &census, plan) || has_table;
 }
 
 bool nesti_plan_pruning(nesti_ranker *ranker, const nesti_sample *sample, nesti_plan *plan) {
