@@ -26,19 +26,18 @@ NEST_FN void nesti_need_pass(nesti_survey *survey, int64_t count) {
   survey->scratch_bytes += nesti_will_spread(survey) ? nesti_spread_pass_bytes(count) : 0;
 }
 
-NEST_FN void nesti_need_sort(nesti_survey *survey, nest_type type, int64_t count) {
-  survey->scratch_bytes += nesti_will_spread(survey) ? nesti_spread_sort_bytes(type, count)
-                                                     : nesti_team_sort_bytes(count);
+NEST_FN int64_t nesti_sort_bytes(const nesti_survey *survey, nest_type type, int64_t count) {
+  return nesti_will_spread(survey) ? nesti_spread_sort_bytes(type, count)
+                                   : nesti_team_sort_bytes(count);
 }
 
-NEST_FN void nesti_need_group_sort(nesti_survey *survey, nest_type type, int64_t count,
-                                   nest_groups groups) {
-  if (nesti_has_groups(groups)) {
-    /* The smallest groups that take scratch take the most for their size. */
-    const int64_t smallest = NESTI_MOST_FOR_THREAD + 1;
-    survey->scratch_bytes += nesti_tile_count(count, smallest) * nesti_team_sort_bytes(smallest);
-  }
-  nesti_need_sort(survey, type, count);
+/* A value is in one group. The smallest groups that take scratch take the most for their size. */
+NEST_FN int64_t nesti_group_sort_bytes(const nesti_survey *survey, nest_type type, int64_t count,
+                                       nest_groups groups) {
+  const int64_t smallest = NESTI_MOST_FOR_THREAD + 1;
+  const int64_t by_teams = nesti_tile_count(count, smallest) * nesti_team_sort_bytes(smallest);
+  return nesti_greater(nesti_sort_bytes(survey, type, count),
+                       nesti_has_groups(groups) ? by_teams + nesti_sort_bytes(survey, type, 0) : 0);
 }
 
 /* ---- Fields that several share ---- */
@@ -149,7 +148,7 @@ NEST_FN void nesti_survey_sort(nesti_survey *survey, nest_sort_args *op) {
                             op->value_type, count);
     nesti_need_arrays(survey, 2, op->count);
   }
-  nesti_need_group_sort(survey, op->type, op->count, op->groups);
+  survey->scratch_bytes += nesti_group_sort_bytes(survey, op->type, op->count, op->groups);
 }
 
 NEST_FN void nesti_survey_top_k(nesti_survey *survey, nest_top_k_args *op) {
@@ -168,7 +167,7 @@ NEST_FN void nesti_survey_top_k(nesti_survey *survey, nest_top_k_args *op) {
   survey->size = nesti_greater(op->count, op->groups.count);
   nesti_need_arrays(survey, 1, op->groups.count);
   nesti_need_pass(survey, op->groups.count);
-  nesti_need_group_sort(survey, op->type, op->count, op->groups);
+  survey->scratch_bytes += nesti_group_sort_bytes(survey, op->type, op->count, op->groups);
 }
 
 NEST_FN void nesti_survey_unique(nesti_survey *survey, nest_unique_args *op) {
@@ -184,7 +183,7 @@ NEST_FN void nesti_survey_unique(nesti_survey *survey, nest_unique_args *op) {
   const int arrays =
       1 + (op->indices || op->inverse) + (op->indices || op->counts) + (op->inverse != NULL);
   nesti_need_arrays(survey, arrays, op->count);
-  nesti_need_sort(survey, op->type, op->count);
+  survey->scratch_bytes += nesti_sort_bytes(survey, op->type, op->count);
   nesti_need_pass(survey, op->count);
   nesti_need_pass(survey, op->count);
 }
@@ -226,7 +225,7 @@ NEST_FN void nesti_survey_split(nesti_survey *survey, nest_split_args *op) {
   for (int key = 0; key < NESTI_MOST_KEYS; key++) {
     if (key < keys) {
       nesti_survey_key(survey, op->keys[key], count);
-      nesti_need_sort(survey, op->keys[key].type, op->count);
+      survey->scratch_bytes += nesti_sort_bytes(survey, op->keys[key].type, op->count);
     } else {
       nesti_require(survey, !op->keys[key].values, "a key follows one that is not used");
     }
