@@ -59,7 +59,8 @@ foreach(mode device host)
     $<TARGET_OBJECTS:nestrt_device_objects> $<TARGET_OBJECTS:${archive}_objects>)
   add_library(nestrt::${mode}_launch ALIAS ${archive})
   set_target_properties(${archive} PROPERTIES
-    EXPORT_NAME ${mode}_launch LINKER_LANGUAGE CXX CUDA_RESOLVE_DEVICE_SYMBOLS OFF)
+    EXPORT_NAME ${mode}_launch LINKER_LANGUAGE CXX CUDA_RESOLVE_DEVICE_SYMBOLS OFF
+    NESTRT_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" EXPORT_PROPERTIES NESTRT_ARCHITECTURES)
 
   set(plugin nestrt_${mode}_plugin)
   add_library(${plugin} MODULE backend/plugin.c)

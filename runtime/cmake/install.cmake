@@ -1,0 +1,49 @@
+# What `cmake --install` and CPack deliver. Everything finds the rest by relative paths, so an
+# installation can be moved.
+
+include(CMakePackageConfigHelpers)
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/nestrt")
+
+install(DIRECTORY include/nestrt TYPE INCLUDE)
+install(DIRECTORY docs/ TYPE DOC)
+install(TARGETS nestrt nestrt_static EXPORT nestrt-targets)
+if(NESTRT_HAS_CUDA)
+  install(TARGETS nestrt_device_launch nestrt_host_launch EXPORT nestrt-targets)
+  install(TARGETS nestrt_device_plugin nestrt_host_plugin
+    LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/nestrt")
+endif()
+install(EXPORT nestrt-targets NAMESPACE nestrt:: DESTINATION "${package_folder}")
+if(TARGET nestrt_mpi)
+  install(TARGETS nestrt_mpi EXPORT nestrt-mpi-targets)
+  install(EXPORT nestrt-mpi-targets NAMESPACE nestrt:: DESTINATION "${package_folder}")
+endif()
+
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/nestrt-config-version.cmake"
+  COMPATIBILITY AnyNewerVersion)
+install(FILES
+  runtime/cmake/add_tasks.cmake
+  runtime/cmake/nestrt-config.cmake
+  "${PROJECT_BINARY_DIR}/nestrt-config-version.cmake"
+  DESTINATION "${package_folder}")
+
+set(pkgconfig_folder "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig")
+file(RELATIVE_PATH pkgconfig_to_headers "${pkgconfig_folder}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+set(private_libraries "-lpthread -lm -ldl")
+if(NESTI_OPS_LIBRARIES)
+  string(PREPEND private_libraries "-lhwy_contrib -lhwy -lstdc++ ")
+endif()
+configure_file(runtime/cmake/nestrt.pc.in nestrt.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/nestrt.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ DEB)
+  set(CPACK_PACKAGE_CONTACT "The nestrt developers")
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+  # CUDA is left out on purpose: without it, the package runs on the CPU.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6, libstdc++6, libutf8proc-dev, libzstd1, liblz4-1")
+  if(NESTI_OPS_LIBRARIES)
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libhwy-dev")
+  endif()
+  include(CPack)
+endif()
