@@ -10,6 +10,7 @@ packages_of() {
     test) echo libcriterion-dev git python3 python3-dev python3-venv libopenmpi-dev openmpi-bin ;;
     perf) echo clang libomp-dev libtbb-dev python3-venv ;;
     fuzz) echo clang libclang-rt-dev ;;
+    abi) echo abigail-tools ;;
     lint) echo clang-format clang-tidy shellcheck python3-venv ;;
     *)
       echo "install.sh: no group of packages is called '$1'" >&2

@@ -1,9 +1,9 @@
 """Work on a GPU: counted by the simulator, and timed only where there is a real one."""
 
-from families.gpu import rank
+from families.gpu import rank, waves
 from harness import Result, Settings
 
-MODULES = (rank,)
+MODULES = (rank, waves)
 NAMES = [name for module in MODULES for name in module.NAMES]
 TARGETS = [target for module in MODULES for target in module.TARGETS]
 
