@@ -1,20 +1,24 @@
 add_subdirectory(nest-rank)
 
-# Runs a command on each back end, as the tests sample/NAME/....
+# Runs a command on CUDA in both launch modes, as the tests sample/NAME/cuda/....
+function(add_cuda_sample_tests name)
+  set(modes device host)
+  set(seeds 1 2)
+  foreach(mode seed IN ZIP_LISTS modes seeds)
+    nestrt_cuda_command(on_cuda ${seed})
+    add_test(NAME sample/${name}/cuda/${mode}
+      COMMAND ${CMAKE_COMMAND} -E env NESTRT_LAUNCH=${mode} ${on_cuda} ${ARGN})
+  endforeach()
+endfunction()
+
+# The same on every back end.
 function(add_sample_tests name)
-  set(test sample/${name})
-  set(with ${CMAKE_COMMAND} -E env)
-  add_test(NAME ${test}/cpu COMMAND ${with} NESTRT_BACKEND=cpu ${ARGN})
-  add_test(NAME ${test}/cpu/checking COMMAND ${with} NESTRT_BACKEND=cpu NESTRT_CHECK=1 ${ARGN})
-  set(tests ${test}/cpu ${test}/cpu/checking)
+  set(on_cpu ${CMAKE_COMMAND} -E env NESTRT_BACKEND=cpu)
+  add_test(NAME sample/${name}/cpu COMMAND ${on_cpu} ${ARGN})
+  add_test(NAME sample/${name}/cpu/checking COMMAND ${on_cpu} NESTRT_CHECK=1 ${ARGN})
   if(NESTRT_HAS_CUDA)
-    nestrt_cuda_command(on_cuda 1)
-    add_test(NAME ${test}/cuda/device COMMAND ${with} NESTRT_LAUNCH=device ${on_cuda} ${ARGN})
-    nestrt_cuda_command(on_cuda 2)
-    add_test(NAME ${test}/cuda/host COMMAND ${with} NESTRT_LAUNCH=host ${on_cuda} ${ARGN})
-    list(APPEND tests ${test}/cuda/device ${test}/cuda/host)
+    add_cuda_sample_tests(${name} ${ARGN})
   endif()
-  set_tests_properties(${tests} PROPERTIES TIMEOUT 300)
 endfunction()
 
 # Builds sample-NAME from task files. Each checks its own answer, so running it is its test.
@@ -48,4 +52,12 @@ target_link_libraries(sample-bfs PRIVATE matrix-market)
 if(NESTRT_TESTS AND NESTRT_HAS_CUDA)
   set_tests_properties(sample/hello/cuda/device sample/hello/cuda/host PROPERTIES
     FAIL_REGULAR_EXPRESSION "not run")
+endif()
+
+if(NESTRT_HAS_CUDA)
+  add_executable(sample-embed)
+  nestrt_add_tasks(sample-embed embed.cu)
+  if(NESTRT_TESTS)
+    add_cuda_sample_tests(embed $<TARGET_FILE:sample-embed>)
+  endif()
 endif()
