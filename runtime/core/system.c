@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -97,8 +98,16 @@ int nesti_usable_processors(void) {
   return allowed < 1 ? 1 : (int)lesser(allowed, own_limits().processors);
 }
 
+static int64_t process_limit(int resource) {
+  struct rlimit limit;
+  const bool is_set = getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX;
+  return is_set ? (int64_t)limit.rlim_cur : INT64_MAX;
+}
+
 int64_t nesti_usable_memory(void) {
-  return lesser(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), own_limits().memory_bytes);
+  const int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return lesser(lesser(physical, own_limits().memory_bytes),
+                lesser(process_limit(RLIMIT_AS), process_limit(RLIMIT_DATA)));
 }
 
 enum {

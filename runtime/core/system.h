@@ -9,7 +9,7 @@
 /* The processors in the affinity mask, or the cgroup's quota rounded up if that is less. */
 NESTI_EXTERN int nesti_usable_processors(void);
 
-/* Physical memory, or the cgroup's limit if that is less. */
+/* Physical memory, or the cgroup's or the process's limit if that is less. */
 NESTI_EXTERN int64_t nesti_usable_memory(void);
 
 /* The tightest limits on a cgroup and its ancestors, or INT64_MAX. `membership` is a file such as
