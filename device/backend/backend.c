@@ -49,6 +49,7 @@ static const nesti_backend_table table = {
     .start = nesti_cuda_start,
     .help = help,
     .cancel = nesti_cuda_cancel,
+    .finish_stopped = nesti_cuda_finish_stopped,
     .allocate = nesti_cuda_allocate,
     .release = nesti_cuda_release,
     .copy = nesti_cuda_copy,

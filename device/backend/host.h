@@ -3,7 +3,7 @@
 #define NESTRT_DEVICE_HOST_H
 
 #include "backend/state.h"
-#include "core/run.h"
+#include "core/run_queue.h"
 #include "core/runtime.h"
 
 #include <cuda_runtime_api.h>
@@ -61,8 +61,7 @@ typedef struct nesti_cuda {
   pthread_mutex_t lock; /* Guards what follows. */
   nesti_lane lanes[NESTI_MOST_LANES];
   int lane_count;
-  nest_run *first_waiting;
-  nest_run *last_waiting;
+  nesti_run_queue waiting;
   bool is_stopping;
 } nesti_cuda;
 
@@ -144,6 +143,7 @@ nest_status nesti_launch_wave(nesti_lane *lane, nest_run *run, nest_error *error
 nest_status nesti_cuda_start(nesti_backend *backend, nest_run *run, bool then_help,
                              nest_error *error);
 void nesti_cuda_cancel(nesti_backend *backend, nest_run *run);
+void nesti_cuda_finish_stopped(nesti_backend *backend);
 /* A lane for a spawner. It is given back with a run to drive, or with NULL. */
 nest_status nesti_reserve_lane(nesti_cuda *cuda, nesti_lane **lane, nest_error *error);
 void nesti_resume_lane(nesti_lane *lane, nest_run *run);

@@ -15,14 +15,6 @@ static void assign(nesti_lane *lane, nest_run *run) {
   }
 }
 
-static nest_run *take_waiting(nesti_cuda *cuda) {
-  nest_run *run = cuda->first_waiting;
-  if (run) {
-    cuda->first_waiting = run->next;
-  }
-  return run;
-}
-
 static void *lane_main(void *context);
 
 /* The first free lane, which is the likeliest to have its memory; or a new one; or NULL. */
@@ -86,9 +78,7 @@ nest_status nesti_cuda_start(nesti_backend *backend, nest_run *run, bool then_he
   if (lane) {
     assign(lane, run);
   } else if (status == NEST_OK) {
-    run->next = NULL;
-    *(cuda->first_waiting ? &cuda->last_waiting->next : &cuda->first_waiting) = run;
-    cuda->last_waiting = run;
+    nesti_queue_add(&cuda->waiting, run);
   }
   pthread_mutex_unlock(&cuda->lock);
   return status;
@@ -103,6 +93,14 @@ void nesti_cuda_cancel(nesti_backend *backend, nest_run *run) {
     }
   }
   pthread_mutex_unlock(&cuda->lock);
+}
+
+void nesti_cuda_finish_stopped(nesti_backend *backend) {
+  nesti_cuda *cuda = nesti_cuda_of(backend);
+  pthread_mutex_lock(&cuda->lock);
+  const nesti_run_queue stopped = nesti_queue_take_stopped(&cuda->waiting);
+  pthread_mutex_unlock(&cuda->lock);
+  nesti_queue_finish(stopped);
 }
 
 nest_status nesti_reserve_lane(nesti_cuda *cuda, nesti_lane **lane, nest_error *error) {
@@ -121,7 +119,7 @@ nest_status nesti_reserve_lane(nesti_cuda *cuda, nesti_lane **lane, nest_error *
 
 void nesti_resume_lane(nesti_lane *lane, nest_run *run) {
   pthread_mutex_lock(&lane->cuda->lock);
-  assign(lane, run ? run : take_waiting(lane->cuda));
+  assign(lane, run ? run : nesti_queue_take(&lane->cuda->waiting, NULL));
   pthread_mutex_unlock(&lane->cuda->lock);
 }
 

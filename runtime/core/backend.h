@@ -23,6 +23,8 @@ typedef struct nesti_backend_table {
   void (*help)(nesti_backend *backend, nest_run *run);
   /* Tells the back end, under the runtime's lock, that an unfinished run has been stopped. */
   void (*cancel)(nesti_backend *backend, nest_run *run);
+  /* Finishes the stopped runs that still wait for their turn, which might never come. */
+  void (*finish_stopped)(nesti_backend *backend);
 
   /* Memory that tasks can use, aligned to at least 64 bytes. Zero bytes are allowed. It is ready
    * for later runs and copies; for anything else, after a copy that waits. */

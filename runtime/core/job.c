@@ -36,12 +36,11 @@ static void *serve_jobs(void *context) {
   nesti_job_threads *jobs = &runtime->job_threads;
   pthread_mutex_lock(&runtime->lock);
   while (!jobs->stopping) {
-    nest_run *job = jobs->first;
+    nest_run *job = nesti_queue_take(&jobs->queued, NULL);
     if (!job) {
       pthread_cond_wait(&jobs->work_queued, &runtime->lock);
       continue;
     }
-    jobs->first = job->next;
     jobs->queued_count--;
     jobs->idle_count--;
     pthread_mutex_unlock(&runtime->lock);
@@ -74,15 +73,13 @@ nest_status nesti_job_start(nest_run *job, nesti_job_body body, void *context, n
   nesti_job_threads *jobs = &runtime->job_threads;
   job->job_body = body;
   job->context = context;
-  job->next = NULL;
   if (!job->on_finish) { /* A graph shows its jobs itself, as nodes. */
     nesti_run_observe(job, NESTI_SPAN_OPERATOR);
   }
   pthread_mutex_lock(&runtime->lock);
   const nest_status status = provide_thread(runtime, error);
   if (status == NEST_OK) {
-    *(jobs->first ? &jobs->last->next : &jobs->first) = job;
-    jobs->last = job;
+    nesti_queue_add(&jobs->queued, job);
     jobs->queued_count++;
     pthread_cond_signal(&jobs->work_queued);
   } else {

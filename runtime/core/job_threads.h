@@ -2,7 +2,7 @@
 #ifndef NESTRT_CORE_JOB_THREADS_H
 #define NESTRT_CORE_JOB_THREADS_H
 
-#include <nestrt/run.h>
+#include "core/run_queue.h"
 
 #include <pthread.h>
 
@@ -16,8 +16,7 @@ typedef struct nesti_job_threads {
   int thread_count;
   int idle_count;
   int64_t queued_count;
-  nest_run *first;
-  nest_run *last;
+  nesti_run_queue queued;
   pthread_cond_t work_queued;
   bool stopping;
 } nesti_job_threads;

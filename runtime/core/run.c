@@ -225,9 +225,11 @@ bool nest_run_poll(nest_run *run, double seconds) {
 
 void nest_run_cancel(nest_run *run) {
   if (run && !atomic_load(&run->finished)) {
-    pthread_mutex_lock(&run->runtime->lock);
+    nest_runtime *runtime = run->runtime;
+    pthread_mutex_lock(&runtime->lock);
     nesti_run_cancel_locked(run);
-    pthread_mutex_unlock(&run->runtime->lock);
+    pthread_mutex_unlock(&runtime->lock);
+    runtime->backend->table->finish_stopped(runtime->backend);
   }
 }
 

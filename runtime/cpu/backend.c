@@ -103,6 +103,7 @@ static const nesti_backend_table table = {
     .start = nesti_cpu_start,
     .help = nesti_cpu_help,
     .cancel = cancel,
+    .finish_stopped = nesti_cpu_finish_stopped,
     .allocate = allocate,
     .release = release,
     .copy = copy,

@@ -45,7 +45,7 @@ static void watch_for_work(nesti_cpu_pool *pool) {
   if (!is_nobody_looking(pool)) {
     return;
   }
-  bool is_work_visible = atomic_load(&pool->waiting_count) > 0;
+  bool is_work_visible = atomic_load(&pool->has_waiting);
   bool is_anyone_busy = false;
   for (int i = 0; i < pool->worker_count; i++) {
     nesti_cpu_worker *worker = &pool->workers[i];

@@ -2,7 +2,7 @@
 #ifndef NESTRT_CPU_POOL_H
 #define NESTRT_CPU_POOL_H
 
-#include "core/run.h"
+#include "core/run_queue.h"
 #include "core/runtime.h"
 
 #include <nestrt/detail/cpu_entries.h>
@@ -78,11 +78,10 @@ typedef struct nesti_cpu_pool {
 
   _Alignas(128) atomic_int searching;
   atomic_int asleep;
-  _Alignas(128) atomic_int waiting_count;
+  _Alignas(128) atomic_bool has_waiting;
   atomic_bool stopping;
   _Alignas(128) pthread_mutex_t lock;
-  nest_run *first_waiting; /* Runs that no worker has taken yet. */
-  nest_run *last_waiting;
+  nesti_run_queue waiting; /* Runs that no worker has taken yet. */
 
   _Alignas(128) atomic_int_least64_t arena_used;
   nesti_record_store records;

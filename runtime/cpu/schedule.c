@@ -36,33 +36,33 @@ static bool pause_and_go_on(patience *search) {
 }
 
 static void add_waiting_run(nesti_cpu_pool *pool, nest_run *run) {
-  run->next = NULL;
   pthread_mutex_lock(&pool->lock);
-  *(pool->first_waiting ? &pool->last_waiting->next : &pool->first_waiting) = run;
-  pool->last_waiting = run;
-  atomic_fetch_add(&pool->waiting_count, 1);
+  nesti_queue_add(&pool->waiting, run);
+  atomic_store(&pool->has_waiting, true);
   pthread_mutex_unlock(&pool->lock);
   nesti_announce_work(pool);
 }
 
 static nest_run *take_waiting_run(nesti_cpu_pool *pool, const nest_run *family) {
-  if (atomic_load(&pool->waiting_count) == 0) {
+  if (!atomic_load(&pool->has_waiting)) {
     return NULL;
   }
   pthread_mutex_lock(&pool->lock);
-  nest_run *before = NULL;
-  nest_run *run = pool->first_waiting;
-  while (run && family && run->family != family) {
-    before = run;
-    run = run->next;
-  }
-  if (run) {
-    *(before ? &before->next : &pool->first_waiting) = run->next;
-    pool->last_waiting = run->next ? pool->last_waiting : before;
-    atomic_fetch_sub(&pool->waiting_count, 1);
+  nest_run *run = nesti_queue_take(&pool->waiting, family);
+  if (!pool->waiting.first) {
+    atomic_store(&pool->has_waiting, false);
   }
   pthread_mutex_unlock(&pool->lock);
   return run;
+}
+
+void nesti_cpu_finish_stopped(nesti_backend *backend) {
+  nesti_cpu_pool *pool = (nesti_cpu_pool *)backend;
+  pthread_mutex_lock(&pool->lock);
+  const nesti_run_queue stopped = nesti_queue_take_stopped(&pool->waiting);
+  atomic_store(&pool->has_waiting, pool->waiting.first != NULL);
+  pthread_mutex_unlock(&pool->lock);
+  nesti_queue_finish(stopped);
 }
 
 static nesti_record *steal(nesti_cpu_worker *thief, const nest_run *family) {

@@ -11,5 +11,6 @@ void *nesti_worker_main(void *context);
 nest_status nesti_cpu_start(nesti_backend *backend, nest_run *run, bool then_help,
                             nest_error *error);
 void nesti_cpu_help(nesti_backend *backend, nest_run *run);
+void nesti_cpu_finish_stopped(nesti_backend *backend);
 
 #endif

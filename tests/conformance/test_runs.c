@@ -80,6 +80,28 @@ Test(runs, cancellation_ends_endless_work) {
   close_runtime(runtime);
 }
 
+Test(runs, a_run_that_waits_its_turn_is_cancelled_at_once) {
+  enum {
+    RUNS = 6 /* More than there are workers, or lanes on CUDA. */
+  };
+  nest_options options = NEST_OPTIONS_INIT;
+  options.threads = 2;
+  options.queue_capacity = 4096;
+  nest_runtime *runtime = open_runtime(&options);
+  nest_run *runs[RUNS];
+  for (int i = 0; i < RUNS; i++) {
+    runs[i] = launch(runtime, NEST_CALL(keep_busy, INT64_MAX));
+  }
+  nest_run_cancel(runs[RUNS - 1]);
+  cr_assert(nest_run_poll(runs[RUNS - 1], 60));
+  nest_error error;
+  expect_error(nest_run_wait(runs[RUNS - 1], &error), &error, NEST_ERROR_CANCELLED, "keep_busy");
+  for (int i = RUNS - 1; i >= 0; i--) {
+    nest_run_destroy(runs[i]);
+  }
+  close_runtime(runtime);
+}
+
 typedef struct caller {
   nest_runtime *runtime;
   int64_t *result;
