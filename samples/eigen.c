@@ -58,8 +58,8 @@ NEST_FN void turn(double *a, double *b, double c, double s) {
 /* One sweep of Jacobi's method. Returns whether anything was left off the diagonal. */
 NEST_FN bool sweep(nest_task *t, double *a) {
   bool has_turned = false;
-  for (int p = 0; p < N; p++) {
-    for (int q = p + 1; q < N; q++) {
+  for (int64_t p = 0; p < N; p++) {
+    for (int64_t q = p + 1; q < N; q++) {
       const double off = a[p * N + q];
       if (fabs(off) < 1e-14) {
         continue;

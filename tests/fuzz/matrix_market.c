@@ -12,8 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   fclose(file);
   require(is_read || (strncmp(matrix.error, "line ", 5) == 0 && !matrix.entries),
           "a failure names its line, and leaves no entries");
-  require((size_t)matrix.count <= size, "entries come from the file");
-  for (int64_t i = 0; i < matrix.count; i++) {
+  require((size_t)matrix.count <= (matrix.entries ? size : 0), "entries come from the file");
+  for (int64_t i = 0; matrix.entries && i < matrix.count; i++) {
     const matrix_entry entry = matrix.entries[i];
     require(entry.row >= 0 && entry.row < matrix.rows && entry.column >= 0 &&
                 entry.column < matrix.columns,

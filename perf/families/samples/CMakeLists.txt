@@ -6,7 +6,3 @@ foreach(sample book norms lattice)
   target_link_options(perf-sample-${sample} PRIVATE -fopenmp)
   target_link_libraries(perf-sample-${sample} PRIVATE nestrt::static m)
 endforeach()
-
-# GCC would copy the rows of the peer's tiles with `rep movs`, which is slow for rows so short.
-target_compile_options(perf-sample-lattice PRIVATE
-  $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)

@@ -6,7 +6,12 @@ int sample_main(int argc, char **argv);
 #include "samples/lattice.c" /* NOLINT(bugprone-suspicious-include): its tasks are what is timed */
 #undef main
 
-static void velocity_of_tile(const lattice *fluid, int64_t first_x, int64_t first_y) {
+/* GCC would copy a tile's rows with `rep movs`, which is slow for rows so short. */
+#ifndef __clang__
+__attribute__((optimize("no-tree-loop-distribute-patterns")))
+#endif
+static void
+velocity_of_tile(const lattice *fluid, int64_t first_x, int64_t first_y) {
   const int64_t ny = fluid->ny;
   const int64_t plane = fluid->nx * ny;
   const int64_t x_count = tile_extent(fluid->nx - first_x);
