@@ -9,7 +9,7 @@
 typedef struct directed_case {
   const char *name;
   unsigned methods; /* On two workers. */
-  int64_t k;
+  int k;
   recipe order;   /* Descending. */
   recipe keys[2]; /* One with no type is left out. */
   nest_ties ties;

@@ -14,7 +14,7 @@ static bool is_missing(const cell *value) {
 }
 
 static int compare_present(const cell *a, const cell *b) {
-  if (!a->text.bytes) {
+  if (!a->text.bytes || !b->text.bytes) {
     return (a->number > b->number) - (a->number < b->number);
   }
   int64_t shared = a->text.length < b->text.length ? a->text.length : b->text.length;

@@ -108,6 +108,7 @@ static AVX2_INLINE void count_smaller(const int32_t *words, int count, int begin
   }
 #pragma GCC unroll 2
   for (int j = 0; j < count; j++) {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it does not see vector stores
     __m256i other = _mm256_set1_epi32(words[j]);
 #pragma GCC unroll 4
     for (int64_t v = 0; v < vectors; v++) {

@@ -211,12 +211,11 @@ static bool scan_next_morsel(lane *own) {
 static void run_lane(void *context, int64_t number, int worker) {
   (void)worker;
   prune_pass *pass = context;
-  lane own = {
-      .pass = pass, .log = pass->logs[number], .log_capacity = pass->log_capacities[number]};
-  if (!pass->takes_cutoff) {
-    char *memory = pass->tables + (size_t)number * nesti_group_table_bytes(pass->plan, pass->rules);
-    own.table = nesti_make_group_table(pass->ranker, pass->plan, pass->rules, memory);
-  }
+  char *memory = pass->tables + (size_t)number * nesti_group_table_bytes(pass->plan, pass->rules);
+  lane own = {.pass = pass,
+              .table = nesti_make_group_table(pass->ranker, pass->plan, pass->rules, memory),
+              .log = pass->logs[number],
+              .log_capacity = pass->log_capacities[number]};
   while (scan_next_morsel(&own)) {
   }
   /* Sifting pays unless most of the log is cold or was within a cut-off. */
@@ -239,13 +238,13 @@ static bool run_round(prune_pass *pass, bool takes_cutoff) {
 static bool fill_logs(prune_pass *pass) {
   nesti_ranker *ranker = pass->ranker;
   const nesti_plan *plan = pass->plan;
-  bool done = !plan->has_cutoff ||
-              (run_round(pass, true) && nesti_find_needy(ranker, plan, pass->logs, &pass->needy));
-  if (done) {
-    pass->tables =
-        nesti_ranker_allocate(ranker, plan->lanes, nesti_group_table_bytes(plan, pass->rules));
-    done = pass->tables && run_round(pass, false);
+  pass->tables =
+      nesti_ranker_allocate(ranker, plan->lanes, nesti_group_table_bytes(plan, pass->rules));
+  bool done = pass->tables != NULL;
+  if (done && plan->has_cutoff) {
+    done = run_round(pass, true) && nesti_find_needy(ranker, plan, pass->logs, &pass->needy);
   }
+  done = done && run_round(pass, false);
   nesti_ranker_release(ranker, pass->tables);
   nesti_ranker_release(ranker, pass->needy.is_needy);
   return done;
@@ -279,7 +278,7 @@ bool nesti_prune(nesti_ranker *ranker, const nesti_plan *plan, nesti_partitions 
         (nesti_log){nesti_ranker_allocate(ranker, plan->log_items, sizeof(nesti_item)), 0};
     pass.log_capacities[number] = plan->log_items;
   }
-  bool done = ranker->status == NEST_OK && fill_logs(&pass);
+  bool done = fill_logs(&pass);
   ranker->probe->methods |= methods_of(&pass);
   if (done && !pass.abandoned) {
     done = nesti_partition_logs(ranker, pass.logs, plan->lanes, partitions);

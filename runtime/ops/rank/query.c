@@ -28,6 +28,7 @@ void nesti_set_column_error(nest_error *error, nest_status status, const nest_qu
   char cause[256];
   va_list arguments;
   va_start(arguments, format);
+  // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it loses va_start after its first file
   vsnprintf(cause, sizeof cause, format, arguments);
   va_end(arguments);
 
