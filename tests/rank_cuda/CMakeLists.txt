@@ -1,6 +1,6 @@
-add_executable(test-rank-cuda fixture.c test_failures.c test_paths.c ../rank/reference.c ../rank/scenario.c ../rank/table.c)
-target_include_directories(test-rank-cuda PRIVATE ../rank)
-target_link_libraries(test-rank-cuda PRIVATE PkgConfig::CRITERION nestrt::nestrt CUDA::cudart m)
+add_executable(test-rank-cuda fixture.c test_failures.c test_paths.c)
+target_link_libraries(test-rank-cuda PRIVATE
+  PkgConfig::CRITERION rank_reference nestrt::nestrt CUDA::cudart)
 add_dependencies(test-rank-cuda nest-sim has-gpu)
 
 function(add_rank_cuda_test name launch seed program filter)

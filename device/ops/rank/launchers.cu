@@ -78,6 +78,13 @@ static __global__ void begin_ranking(nest_spawner spawner, nesti_rank_plan *plan
   NEST_SPAWN(spawner, nesti_rank_classify, divide_up(counts.groups, WARP_ITEMS), .plan = plan);
 }
 
+/* A read that fails gives zeros, which no plan has for its rows. */
+NEST_LAUNCHER_FN bool read_plan(nest_launcher *t, const nesti_rank_plan *plan,
+                                nesti_rank_plan *seen) {
+  *seen = nest_read(t, plan);
+  return seen->rows != 0;
+}
+
 /* Calls a CUB algorithm twice: for the size of its storage, and then with that. */
 template <typename Algorithm>
 NEST_LAUNCHER_FN bool run_cub(nest_launcher *t, Algorithm algorithm) {
@@ -133,30 +140,34 @@ NEST_LAUNCHER_FN bool find_ties(nest_launcher *t, nesti_rank_plan *plan,
 } // namespace nesti_ranking
 
 NEST_LAUNCHER(nesti_rank_group, nesti_rank_args, GROUPING_LAUNCHES) {
-  nesti_rank_plan *plan = args->plan;
-  const nesti_rank_counts counts = nest_read(t, &plan->counts);
-  nesti_rank_arrays arrays = nest_read(t, &plan->arrays);
-  const bool has_groups = counts.ids > 0 && counts.candidates > 0;
-  if (has_groups &&
-      !(sort_by_id(t, &arrays, counts) && find_groups(t, plan, arrays, counts.candidates))) {
+  nesti_rank_plan seen;
+  if (!read_plan(t, args->plan, &seen)) {
     return;
   }
-  begin_ranking<<<1, 1, 0, nest_stream(t)>>>(nest_spawner_of(t), plan, arrays, has_groups);
+  const bool has_groups = seen.counts.ids > 0 && seen.counts.candidates > 0;
+  if (has_groups && !(sort_by_id(t, &seen.arrays, seen.counts) &&
+                      find_groups(t, args->plan, seen.arrays, seen.counts.candidates))) {
+    return;
+  }
+  begin_ranking<<<1, 1, 0, nest_stream(t)>>>(nest_spawner_of(t), args->plan, seen.arrays,
+                                             has_groups);
 }
 
 NEST_LAUNCHER(nesti_rank_place, nesti_rank_args, PLACING_LAUNCHES) {
-  nesti_rank_plan *plan = args->plan;
-  const nesti_rank_counts counts = nest_read(t, &plan->counts);
-  const nesti_rank_arrays arrays = nest_read(t, &plan->arrays);
-  const bool has_ties = nest_read(t, &plan->ties) != NEST_TIES_FIRST;
-  if (has_ties && !find_ties(t, plan, arrays, counts.candidates)) {
+  nesti_rank_plan seen;
+  if (!read_plan(t, args->plan, &seen)) {
     return;
   }
-  const group_tally tally = {plan, arrays.starts, counts.groups, nest_read(t, &plan->k), has_ties};
-  const store_place store = {arrays.wide, &plan->counts, counts.groups};
+  const bool has_ties = seen.ties != NEST_TIES_FIRST;
+  if (has_ties && !find_ties(t, args->plan, seen.arrays, seen.counts.candidates)) {
+    return;
+  }
+  const uint32_t groups = seen.counts.groups;
+  const group_tally tally = {args->plan, seen.arrays.starts, groups, seen.k, has_ties};
+  const store_place store = {seen.arrays.wide, &args->plan->counts, groups};
   run_cub(t, [&](void *storage, size_t &bytes) {
     return cub::DeviceScan::ExclusiveSum(
         storage, bytes, thrust::make_transform_iterator(positions(0), tally),
-        thrust::make_tabulate_output_iterator(store), counts.groups + 1, nest_stream(t));
+        thrust::make_tabulate_output_iterator(store), groups + 1, nest_stream(t));
   });
 }
