@@ -1,6 +1,7 @@
 /* The steps that CUB takes over the whole device: sorting by id, finding where groups and ties
  * begin, and adding up what the groups keep. */
 #include "columns.cuh"
+#include "ops/spread.cuh"
 #include "places.cuh"
 #include "tasks.cuh"
 
@@ -85,23 +86,6 @@ NEST_LAUNCHER_FN bool read_plan(nest_launcher *t, const nesti_rank_plan *plan,
   return seen->rows != 0;
 }
 
-/* Calls a CUB algorithm twice: for the size of its storage, and then with that. */
-template <typename Algorithm>
-NEST_LAUNCHER_FN bool run_cub(nest_launcher *t, Algorithm algorithm) {
-  void *storage = nullptr;
-  size_t bytes = 0;
-  while (nest_check(t, algorithm(storage, bytes))) {
-    if (storage) {
-      return true;
-    }
-    storage = nest_scratch(t, char, static_cast<int64_t>(bytes));
-    if (!storage) {
-      break;
-    }
-  }
-  return false;
-}
-
 NEST_LAUNCHER_FN bool sort_by_id(nest_launcher *t, nesti_rank_arrays *arrays,
                                  nesti_rank_counts counts) {
   int bits = 1;
@@ -110,7 +94,7 @@ NEST_LAUNCHER_FN bool sort_by_id(nest_launcher *t, nesti_rank_arrays *arrays,
   }
   cub::DoubleBuffer<uint32_t> ids(arrays->ids, arrays->spare_ids);
   cub::DoubleBuffer<uint32_t> rows(arrays->rows, arrays->spare_rows);
-  const bool sorted = run_cub(t, [&](void *storage, size_t &bytes) {
+  const bool sorted = nesti_launch_with_storage(t, [&](void *storage, size_t &bytes) {
     return cub::DeviceRadixSort::SortPairs(storage, bytes, ids, rows, counts.candidates, 0, bits,
                                            nest_stream(t));
   });
@@ -121,7 +105,7 @@ NEST_LAUNCHER_FN bool sort_by_id(nest_launcher *t, nesti_rank_arrays *arrays,
 
 NEST_LAUNCHER_FN bool find_groups(nest_launcher *t, nesti_rank_plan *plan,
                                   const nesti_rank_arrays &arrays, uint32_t candidates) {
-  return run_cub(t, [&](void *storage, size_t &bytes) {
+  return nesti_launch_with_storage(t, [&](void *storage, size_t &bytes) {
     return cub::DeviceSelect::UniqueByKey(storage, bytes, arrays.ids, positions(0),
                                           thrust::make_discard_iterator(), arrays.starts,
                                           &plan->counts.groups, candidates, nest_stream(t));
@@ -130,7 +114,7 @@ NEST_LAUNCHER_FN bool find_groups(nest_launcher *t, nesti_rank_plan *plan,
 
 NEST_LAUNCHER_FN bool find_ties(nest_launcher *t, nesti_rank_plan *plan,
                                 const nesti_rank_arrays &arrays, uint32_t candidates) {
-  return run_cub(t, [&](void *storage, size_t &bytes) {
+  return nesti_launch_with_storage(t, [&](void *storage, size_t &bytes) {
     return cub::DeviceSelect::If(storage, bytes, positions(0), tie_starts(arrays),
                                  &plan->counts.tie_starts, candidates + 1, begins_tie_class{plan},
                                  nest_stream(t));
@@ -165,7 +149,7 @@ NEST_LAUNCHER(nesti_rank_place, nesti_rank_args, PLACING_LAUNCHES) {
   const uint32_t groups = seen.counts.groups;
   const group_tally tally = {args->plan, seen.arrays.starts, groups, seen.k, has_ties};
   const store_place store = {seen.arrays.wide, &args->plan->counts, groups};
-  run_cub(t, [&](void *storage, size_t &bytes) {
+  nesti_launch_with_storage(t, [&](void *storage, size_t &bytes) {
     return cub::DeviceScan::ExclusiveSum(
         storage, bytes, thrust::make_transform_iterator(positions(0), tally),
         thrust::make_tabulate_output_iterator(store), groups + 1, nest_stream(t));
