@@ -43,7 +43,7 @@ static bool is_on_gpu(const nest_runtime *runtime) {
 }
 
 /* The n-th process of a machine first tries its n-th GPU. The successes count the GPUs in use,
- * without CUDA being called from here, and without a process touching another's GPU. */
+ * without CUDA being called from here. */
 static nest_runtime *create_on(const nesti_peers *machine, nest_options options,
                                nest_error *error) {
   /* A stream belongs to a device, so it makes the choice too. */
