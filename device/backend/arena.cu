@@ -18,7 +18,7 @@ __device__ header *header_at(nesti_device_state *state, uint32_t unit) {
 }
 
 __device__ void cover(nesti_device_state *state, const header &block, int32_t step) {
-  const nesti_peers peers = nesti_peers_with(block.first_page << 16 | block.last_page);
+  const nesti_peers peers = nesti_peers_at(state, block.first_page << 16 | block.last_page);
   const int32_t steps = step * static_cast<int32_t>(peers.size());
   if (peers.rank() == 0) {
     atomicAdd(&state->arena.cover_steps[block.first_page], steps);
@@ -29,14 +29,14 @@ __device__ void cover(nesti_device_state *state, const header &block, int32_t st
 /* The first of `units` units, or NESTI_NONE. */
 __device__ uint32_t cut(nesti_arena *arena, uint32_t &is_throttled, uint32_t units, bool is_large) {
   using wide = unsigned long long;
-  const wide taken = nesti_peers_with(units).add(&arena->taken, wide{units}) + units;
+  const wide taken = nesti_peers_at(arena, units).add(&arena->taken, wide{units}) + units;
   if (taken > arena->end - arena->begin) {
     return NESTI_NONE;
   }
   if (taken > arena->throttle_at) {
     nesti_raise(is_throttled);
   }
-  const nesti_peers peers = nesti_peers_with(wide{units} << 1 | is_large);
+  const nesti_peers peers = nesti_peers_at(arena, wide{units} << 1 | is_large);
   return is_large ? arena->end - peers.add(&arena->taken_high, units) - units
                   : arena->begin + peers.add(&arena->taken_low, units);
 }

@@ -9,6 +9,20 @@
 extern const nesti_cuda_kind *const __start_nesti_cuda_kinds[] NESTI_HIDDEN __attribute__((weak));
 extern const nesti_cuda_kind *const __stop_nesti_cuda_kinds[] NESTI_HIDDEN __attribute__((weak));
 
+/* Unless a kernel asks for more, its own shared variables and its team memory share 48 KB. */
+static nest_status allow_team_memory(nesti_cuda *cuda, const void *kernel, int own_bytes,
+                                     nest_error *error) {
+  int block_bytes = 0;
+  cudaError_t result =
+      cudaDeviceGetAttribute(&block_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, cuda->device);
+  if (result == cudaSuccess) {
+    const int room = block_bytes - own_bytes;
+    result = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  room < NEST_MAX_TEAM_BYTES ? room : NEST_MAX_TEAM_BYTES);
+  }
+  return nesti_cuda_check(cuda, result, "make room for team memory", error);
+}
+
 /* Loads a kernel, and raises `stack_bytes` to what it needs. */
 static nest_status load_kernel(nesti_cuda *cuda, const void *kernel, size_t *stack_bytes,
                                nest_error *error) {
@@ -22,6 +36,9 @@ static nest_status load_kernel(nesti_cuda *cuda, const void *kernel, size_t *sta
   }
   if (status == NEST_OK && attributes.localSizeBytes > *stack_bytes) {
     *stack_bytes = attributes.localSizeBytes;
+  }
+  if (status == NEST_OK && attributes.maxDynamicSharedSizeBytes < NEST_MAX_TEAM_BYTES) {
+    return allow_team_memory(cuda, kernel, (int)attributes.sharedSizeBytes, error);
   }
   return status;
 }

@@ -44,6 +44,25 @@ static nest_status find_lane(nesti_cuda *cuda, int most_lanes, nesti_lane **lane
   return NEST_OK;
 }
 
+static nest_status refuse_lane(nest_error *error) {
+  return NESTI_FAIL(error, NEST_ERROR_CAPACITY,
+                    "a runtime has at most %d spawners and runs in progress at once",
+                    NESTI_MOST_LANES);
+}
+
+/* A run must not wait for a spawner's lane: its caller may close the spawner only afterwards. */
+static nest_status find_lane_for_run(nesti_cuda *cuda, nesti_lane **lane, nest_error *error) {
+  int spawners = 0;
+  for (int i = 0; i < cuda->lane_count; i++) {
+    spawners += cuda->lanes[i].is_taken && !cuda->lanes[i].run;
+  }
+  if (spawners == NESTI_MOST_LANES) {
+    return refuse_lane(error);
+  }
+  const int wanted = NESTI_CONCURRENT_RUNS + spawners;
+  return find_lane(cuda, wanted < NESTI_MOST_LANES ? wanted : NESTI_MOST_LANES, lane, error);
+}
+
 static void *lane_main(void *context) {
   nesti_lane *lane = context;
   nesti_cuda *cuda = lane->cuda;
@@ -74,7 +93,7 @@ nest_status nesti_cuda_start(nesti_backend *backend, nest_run *run, bool then_he
   }
   pthread_mutex_lock(&cuda->lock);
   nesti_lane *lane = NULL;
-  status = find_lane(cuda, NESTI_CONCURRENT_RUNS, &lane, error);
+  status = find_lane_for_run(cuda, &lane, error);
   if (lane) {
     assign(lane, run);
   } else if (status == NEST_OK) {
@@ -109,9 +128,7 @@ nest_status nesti_reserve_lane(nesti_cuda *cuda, nesti_lane **lane, nest_error *
   if (*lane) {
     (*lane)->is_taken = true;
   } else if (status == NEST_OK) {
-    status = NESTI_FAIL(error, NEST_ERROR_CAPACITY,
-                        "a runtime has at most %d spawners and runs in progress at once",
-                        NESTI_MOST_LANES);
+    status = refuse_lane(error);
   }
   pthread_mutex_unlock(&cuda->lock);
   return status;

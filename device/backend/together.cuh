@@ -35,7 +35,12 @@ NESTI_DEVICE_INLINE nesti_peers nesti_peers_with(unsigned long long key) {
   return {__match_any_sync(__activemask(), key)};
 }
 
-/* A kernel may be given several spawners, so even "the" counter can differ between lanes. */
+/* A kernel may be given several spawners, so its lanes may be working for different runs. */
+NESTI_DEVICE_INLINE nesti_peers nesti_peers_at(const void *place, unsigned long long key) {
+  const uint32_t here = __activemask();
+  return {__match_any_sync(here, reinterpret_cast<uintptr_t>(place)) & __match_any_sync(here, key)};
+}
+
 template <typename T>
 NESTI_DEVICE_INLINE T nesti_count_up(T *counter) {
   return nesti_peers_with(reinterpret_cast<uintptr_t>(counter)).add(counter, T{1});

@@ -247,7 +247,10 @@ __device__ nesti_launch shape_grid(nesti_device_state *state, const budget &limi
     return {wave, wave.crews, 1, 0, true};
   }
 
-  wave.team_bytes = (total.team_bytes + 15) & ~15U;
+  /* Nearby children get what their task declares, even if their parents' spawns asked for less. */
+  const int64_t nearby_bytes =
+      team == 1 ? min(total.kind->needs.team_bytes, int64_t{NEST_MAX_TEAM_BYTES / 32}) : 0;
+  wave.team_bytes = (uint32_t(max(int64_t{total.team_bytes}, nearby_bytes)) + 15) & ~15U;
   const uint32_t crew_threads = max(team, 32);
   const uint32_t crew_bytes = wave.team_bytes * (crew_threads / team);
   const uint32_t most_per_block =

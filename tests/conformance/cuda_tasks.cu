@@ -99,3 +99,53 @@ void launch_spawning_kernel(nest_spawner spawner, int width, int height, int64_t
   spawn_per_cell<<<grid, block, 0, static_cast<cudaStream_t>(stream)>>>(spawner, width, height,
                                                                         places);
 }
+
+NEST_CUDA_TASK(use_most_shared_memory, number_args, NEST_THREAD,
+               .team_bytes = NEST_MAX_TEAM_BYTES / 32) {
+  __shared__ volatile int64_t own[12 * 1024 / sizeof(int64_t)];
+  volatile int64_t *memory = nest_team_memory(t, int64_t);
+  own[threadIdx.x] = args->n;
+  *memory = args->n;
+  nest_atomic_add(t, args->result, own[threadIdx.x] + *memory);
+}
+
+NEST_CUDA_TASK(use_declared_memory, number_args, NEST_THREAD, .team_bytes = sizeof(int64_t[8])) {
+  if (args->n != 0) {
+    NEST_SPAWN(t, use_declared_memory, 1, .result = args->result);
+    return;
+  }
+  volatile int64_t *memory = nest_team_memory(t, int64_t);
+  for (int i = 0; i < 8; i++) {
+    memory[i] = 1;
+    nest_atomic_add(t, args->result, memory[i]);
+  }
+}
+
+struct bulky_args {
+  int64_t *place;
+  int64_t value;
+  char padding[NESTI_NODE_ARGS_BYTES];
+};
+
+NEST_CUDA_TASK(set_place, bulky_args, NEST_THREAD) {
+  *args->place = args->value;
+}
+
+struct spawner_pair {
+  nest_spawner of_parity[2];
+};
+
+static __global__ void spawn_by_turns(spawner_pair spawners, int64_t *places) {
+  const int lane = static_cast<int>(threadIdx.x);
+  const nest_spawner spawner = spawners.of_parity[lane % 2];
+  NEST_SPAWN(spawner, set_place, 1, .place = &places[lane], .value = lane + 1);
+  if (lane % 2 == 1) { /* Its arena must know of the first spawn, or this one overwrites it. */
+    for (int repeat = 0; repeat < 2; repeat++) {
+      NEST_SPAWN(spawner, set_place, 1, .place = &places[NEST_WARP + lane + repeat - 1]);
+    }
+  }
+}
+
+void launch_with_two_spawners(nest_spawner even, nest_spawner odd, int64_t *places) {
+  spawn_by_turns<<<1, NEST_WARP>>>({{even, odd}}, places);
+}

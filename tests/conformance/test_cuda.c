@@ -97,6 +97,70 @@ Test(cuda_streams, the_callers_kernel_spawns) {
   close_runtime(runtime);
 }
 
+static nest_runtime *open_with_spawners(nest_spawner *spawners, int count) {
+  nest_options options = NEST_OPTIONS_INIT;
+  options.queue_capacity = 1024;
+  options.arena_bytes = 1 << 20;
+  nest_runtime *runtime = open_runtime(&options);
+  nest_error error;
+  for (int i = 0; i < count; i++) {
+    expect_ok(nest_spawner_open(runtime, &spawners[i], &error), &error);
+  }
+  return runtime;
+}
+
+static void finish_spawners(const nest_spawner *spawners, int count) {
+  for (int i = 0; i < count; i++) {
+    nest_run *run = NULL;
+    nest_error error;
+    expect_ok(nest_spawner_close(spawners[i], &run, &error), &error);
+    expect_ok(nest_run_wait(run, &error), &error);
+    nest_run_destroy(run);
+  }
+}
+
+Test(cuda_streams, open_spawners_do_not_hold_up_a_run) {
+  nest_spawner spawners[4];
+  nest_runtime *runtime = open_with_spawners(spawners, 4);
+  int64_t *place = task_zeros(runtime, sizeof *place);
+  expect_success(runtime, NEST_CALL(add_to_each, 1, .n = 5, .result = place));
+  cr_assert_eq(read_int64(runtime, place), 5);
+  finish_spawners(spawners, 4);
+  close_runtime(runtime);
+}
+
+Test(cuda_streams, one_warp_uses_two_spawners) {
+  nest_spawner spawners[2];
+  nest_runtime *runtime = open_with_spawners(spawners, 2);
+  int64_t host[2 * NEST_WARP];
+  int64_t *places = task_zeros(runtime, sizeof host);
+  launch_with_two_spawners(spawners[0], spawners[1], places);
+  finish_spawners(spawners, 2);
+  read_back(runtime, host, places, sizeof host);
+  for (int lane = 0; lane < NEST_WARP; lane++) {
+    cr_assert_eq(host[lane], lane + 1);
+  }
+  close_runtime(runtime);
+}
+
+Test(cuda_teams, team_memory_fits_beside_shared_variables) {
+  nest_runtime *runtime = open_runtime(NULL);
+  int64_t *sum = task_zeros(runtime, sizeof *sum);
+  expect_success(runtime, NEST_CALL(use_most_shared_memory, 64, .n = 3, .result = sum));
+  cr_assert_eq(read_int64(runtime, sum), 384);
+  close_runtime(runtime);
+}
+
+Test(cuda_teams, a_child_has_more_team_memory_than_its_parent) {
+  nest_runtime *runtime = open_runtime(NULL);
+  int64_t *sum = task_zeros(runtime, sizeof *sum);
+  nest_grid grid = nest_grid_1d(32);
+  grid.team_bytes = 16;
+  expect_success(runtime, NEST_CALL_GRID(use_declared_memory, grid, .n = 1, .result = sum));
+  cr_assert_eq(read_int64(runtime, sum), 256);
+  close_runtime(runtime);
+}
+
 Test(cpu_streams, a_spawner_is_refused) {
   nest_runtime *runtime = open_runtime(NULL);
   nest_spawner spawner;
