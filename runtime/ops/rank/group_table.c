@@ -3,6 +3,7 @@
 enum {
   COLD = 0,
   MOST_PROBES = 16,
+  ROOMY_SLOTS = 1 << 14,
   CACHED_GROUPS = 1 << 18 /* The bounds of more are fetched ahead. */
 };
 
@@ -14,7 +15,9 @@ typedef struct nesti_key_slot {
 
 static int64_t slots_for(const nesti_plan *plan) {
   bool hashed = plan->method == NESTI_RANK_HASHED_TABLE || plan->method == NESTI_RANK_HOT_KEYS;
-  return hashed ? 2 * plan->groups + MOST_PROBES : 0;
+  /* A key outside its own slot costs a mispredicted branch, so small tables are kept emptier. */
+  int64_t slots = nesti_max(2 * plan->groups, nesti_min(8 * plan->groups, ROOMY_SLOTS));
+  return hashed ? slots + MOST_PROBES : 0;
 }
 
 size_t nesti_group_table_bytes(const nesti_plan *plan, nesti_best_rules rules) {
