@@ -57,8 +57,8 @@ typedef struct nest_column {
   /** The chunk with the rows that follow, or NULL. Chunks agree in type and memory, and either
    * none has a dictionary or all have dictionaries of one type. */
   const struct nest_column *next;
-  const char *name; /**< For messages. May be NULL. */
-  const void *reserved[2];
+  const char *name;        /**< For messages. May be NULL. */
+  const void *reserved[2]; /**< Must be NULL. */
 } nest_column;
 
 #endif

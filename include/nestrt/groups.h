@@ -34,7 +34,7 @@ typedef struct nest_group {
 /** Begins the definition of a task that runs once for each group, empty ones too. Its team is a
  * thread, a warp or a block, by the size of the group. The body sees `t`, `args` and
  * `nest_group group`, which takes the place of nest_index. Needs may follow, as in NEST_TASK.
- * It serves the rest of its file. */
+ * It serves the rest of its file, and takes the task names `name` and `name_by_...`. */
 #define NEST_GROUP_TASK(name, args_type, ...) NESTI_GROUP_TASK(name, args_type, __VA_ARGS__)
 
 /** Spawn a group task over a nest_groups, or make its nest_call. Arguments are as in NEST_SPAWN. */

@@ -1,4 +1,5 @@
-/* nestrt: nested, irregular parallel work on CUDA and on the CPU. This header includes the rest.
+/* nestrt: nested, irregular parallel work on CUDA and on the CPU. This header includes the
+ * rest, except for arrow.h, dlpack.h and mpi.h.
  *
  * Unless a declaration says otherwise:
  *  - A function that returns nest_status takes a nest_error last, which may be NULL. On failure it

@@ -11,7 +11,8 @@
  * deduce the type, and do not compile if arrays that must agree do not.
  *
  * In every struct:
- *  - `size` is the size of the struct, and zero is the default of every other field.
+ *  - `size` is the size of the struct, and zero is the default of every other field. A field
+ *    called `reserved` must be zero.
  *  - Arrays are the caller's, lie where tasks can use them, and last until the operator has
  *    finished. An output that is NULL is not wanted. No output overlaps another array, unless it
  *    says so. An output needs room only for the results.
@@ -130,8 +131,8 @@ typedef struct nest_select_args {
 NESTI_API nest_call nest_select_call(const nest_select_args *args);
 
 /** Begins the definition of a condition: a function that sees `int64_t i` and
- * `const args_type *args`, and returns whether to keep position `i`. It shares the names of tasks,
- * and serves the rest of its file. */
+ * `const args_type *args`, and returns whether to keep position `i`. It serves the rest of its
+ * file, and takes the task names `name` and `name_mask`. */
 #define NEST_CONDITION(name, args_type) NESTI_CONDITION(name, args_type)
 
 /** Spawn, or make the nest_call of, a NEST_SELECT or NEST_WHERE that has a condition in the place

@@ -87,7 +87,7 @@ typedef struct nest_query {
   int64_t rows;
   /** Where the result is to lie. NEST_MEMORY_DEVICE needs a CUDA runtime. */
   nest_memory result_memory;
-  int32_t reserved;
+  int32_t reserved; /**< Must be 0. */
 } nest_query;
 
 #ifdef __cplusplus

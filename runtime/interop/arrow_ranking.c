@@ -123,7 +123,7 @@ nest_status nest_ranking_to_arrow(nest_ranking *ranking, struct ArrowSchema *sch
   if (!ranking || !schema || !array) {
     return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "the ranking, schema or array is NULL");
   }
-  const DLDevice device = nesti_device_of_ranking(ranking);
+  const DLDevice device = nesti_ranking_device(ranking);
   *schema = (struct ArrowSchema){0};
   *array =
       (struct ArrowDeviceArray){.device_type = device.device_type,

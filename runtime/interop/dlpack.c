@@ -115,7 +115,7 @@ static DLManagedTensorVersioned *add_tensor(exported_ranking *exported, const vo
       .manager_ctx = &exported->export,
       .deleter = delete_tensor,
       .dl_tensor = {.data = length > 0 ? (void *)data : NULL,
-                    .device = nesti_device_of_ranking(exported->export.ranking),
+                    .device = nesti_ranking_device(exported->export.ranking),
                     .ndim = 1,
                     .dtype = {.code = code, .bits = 64, .lanes = 1},
                     .shape = &tensor->length,

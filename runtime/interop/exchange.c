@@ -45,7 +45,7 @@ nest_status nesti_memory_of_device(const nest_runtime *runtime, int32_t device_t
   }
 }
 
-DLDevice nesti_device_of_ranking(const nest_ranking *ranking) {
+DLDevice nesti_ranking_device(const nest_ranking *ranking) {
   if (ranking->memory == NEST_MEMORY_HOST) {
     return (DLDevice){kDLCPU, 0};
   }

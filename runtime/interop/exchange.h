@@ -10,7 +10,7 @@
 nest_status nesti_memory_of_device(const nest_runtime *runtime, int32_t device_type,
                                    int64_t device_id, nest_memory *memory, nest_error *error);
 
-DLDevice nesti_device_of_ranking(const nest_ranking *ranking);
+DLDevice nesti_ranking_device(const nest_ranking *ranking);
 
 /* The start of an allocated block that several exported structs own together. */
 typedef struct nesti_export {

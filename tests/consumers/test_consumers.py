@@ -113,6 +113,8 @@ class Installed(Outside):
         program = self.build("installed", "no-toolkit", *settings) / "own-tasks"
         self.assertEqual(run(program, NESTRT_BACKEND="auto"), "cpu: 285\n")
         self.assertNotIn("cuda", run("readelf", "--dynamic", program))
+        with self.assertRaisesRegex(AssertionError, "error: .*incompatible pointer type"):
+            run("cmake", "--build", program.parent, "--target", "wrong-type")
 
     @needs_cuda
     def test_an_architecture_that_we_did_not_list(self):

@@ -35,12 +35,12 @@
 
 /* nvcc's device pass needs no CPU half, and nestrt's own tasks get theirs from the C compiler. */
 #if NESTI_ON_DEVICE || defined(NESTI_CUDA_HALF_ONLY)
-#define NESTI_CPU_HALF(name, args_type, team, ...)
+#define NESTI_CPU_HALF(name, team, ...)
 #define NESTI_NO_CPU_HALF(name)
 #else
-#define NESTI_CPU_HALF(name, args_type, team, ...)                                                 \
-  NESTI_CPU_RUN_ONE(name, args_type)                                                               \
-  NESTI_CPU_RUN_ROW(name, args_type)                                                               \
+#define NESTI_CPU_HALF(name, team, ...)                                                            \
+  NESTI_CPU_RUN_ONE(name, nesti_args_of_##name)                                                    \
+  NESTI_CPU_RUN_ROW(name, nesti_args_of_##name)                                                    \
   const nesti_cpu_kind nesti_cpu_of_##name = {nesti_one_##name, nesti_row_##name, #name, team,     \
                                               NESTI_CONSTANT(nesti_needs, __VA_ARGS__)};
 /* Weak, so that a NEST_CPU_TASK of the same name takes its place. */
@@ -85,7 +85,7 @@
   NESTI_DECLARE_TASK(name, args_type);                                                             \
   NESTI_CHECK_TASK(args_type, team);                                                               \
   NESTI_BODY(NESTI_PORTABLE, name, nest_task, args_type);                                          \
-  NESTI_CPU_HALF(name, args_type, team, __VA_ARGS__)                                               \
+  NESTI_CPU_HALF(name, team, __VA_ARGS__)                                                          \
   NESTI_CUDA_HALF(name, args_type, team, __VA_ARGS__)                                              \
   NESTI_BODY(NESTI_PORTABLE, name, nest_task, args_type)
 
@@ -93,7 +93,7 @@
   NESTI_DECLARE_TASK(name, args_type);                                                             \
   NESTI_CHECK_TASK(args_type, team);                                                               \
   NESTI_BODY(, name, nest_task, args_type);                                                        \
-  NESTI_CPU_HALF(name, args_type, team, __VA_ARGS__)                                               \
+  NESTI_CPU_HALF(name, team, __VA_ARGS__)                                                          \
   NESTI_BODY(, name, nest_task, args_type)
 
 /* Every lane works the arguments out, as they may hold an action of the whole team. */

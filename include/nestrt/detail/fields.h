@@ -4,12 +4,15 @@
 
 #ifdef __cplusplus
 
+/* Every compiler has __VA_OPT__ in C++17, but g++ -Wpedantic would warn of each. */
+#pragma GCC system_header
+
 #define NESTI_VARIABLE(type, name, ...)                                                            \
   type name{};                                                                                     \
   __VA_OPT__(NESTI_SET_1(name, __VA_ARGS__))
 #define NESTI_CONSTANT(type, ...)                                                                  \
   []() constexpr {                                                                                 \
-    NESTI_VARIABLE(type, value, __VA_ARGS__) return value;                                         \
+    NESTI_VARIABLE(type, nesti_value, __VA_ARGS__) return nesti_value;                             \
   }                                                                                                \
   ()
 

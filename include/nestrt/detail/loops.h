@@ -40,13 +40,13 @@ NESTI_INLINE void nesti_loop_end(nest_task *t, nesti_loop *loop) {
 #define NESTI_SHARE_OF(loop, i, count) for (int64_t i = (loop).first; i < (count); i += (loop).step)
 
 #define NESTI_FOR(t, i, count)                                                                     \
-  NESTI_BRACKET(t, nesti_loop_##i, NESTI_TEAM_LOOP, count, 1, 1)                                   \
-  NESTI_SHARE_OF(nesti_loop_##i, i, nesti_loop_##i.columns)
+  NESTI_BRACKET(t, nesti_over_##i, NESTI_TEAM_LOOP, count, 1, 1)                                   \
+  NESTI_SHARE_OF(nesti_over_##i, i, nesti_over_##i.columns)
 
 #define NESTI_ONCE(t, line) NESTI_ONCE_AT(t, line)
 #define NESTI_ONCE_AT(t, line)                                                                     \
-  NESTI_BRACKET(t, nesti_loop_##line, NESTI_ONE_LANE, 1, 1, 1)                                     \
-  NESTI_SHARE_OF(nesti_loop_##line, nesti_once_##line, 1)
+  NESTI_BRACKET(t, nesti_over_##line, NESTI_ONE_LANE, 1, 1, 1)                                     \
+  NESTI_SHARE_OF(nesti_over_##line, nesti_once_##line, 1)
 
 #if NESTI_ON_DEVICE
 
@@ -55,11 +55,11 @@ NESTI_DEVICE_INLINE int64_t nesti_loop_cells(const nesti_loop &loop) {
 }
 
 #define NESTI_FOR_3D(t, x, y, z, x_count, y_count, z_count)                                        \
-  NESTI_BRACKET(t, nesti_loop_##x, NESTI_TEAM_LOOP, x_count, y_count, z_count)                     \
-  NESTI_SHARE_OF(nesti_loop_##x, nesti_cell_##x, nesti_loop_cells(nesti_loop_##x))                 \
-  if ([[maybe_unused]] const int64_t x = nesti_cell_##x % nesti_loop_##x.columns,                  \
-      y = nesti_cell_##x / nesti_loop_##x.columns % nesti_loop_##x.rows,                           \
-      z = nesti_cell_##x / nesti_loop_##x.columns / nesti_loop_##x.rows;                           \
+  NESTI_BRACKET(t, nesti_over_##x, NESTI_TEAM_LOOP, x_count, y_count, z_count)                     \
+  NESTI_SHARE_OF(nesti_over_##x, nesti_cell_##x, nesti_loop_cells(nesti_over_##x))                 \
+  if ([[maybe_unused]] const int64_t x = nesti_cell_##x % nesti_over_##x.columns,                  \
+      y = nesti_cell_##x / nesti_over_##x.columns % nesti_over_##x.rows,                           \
+      z = nesti_cell_##x / nesti_over_##x.columns / nesti_over_##x.rows;                           \
       true)
 
 /* A sum's starting value must count once. */
@@ -73,25 +73,25 @@ NESTI_DEVICE_INLINE nesti_loop nesti_reduce_begin(nest_task *t, nesti_operation 
 }
 
 #define NESTI_FOR_REDUCE(t, i, count, result, operation, omp_operation)                            \
-  for (nesti_loop nesti_loop_##i = nesti_reduce_begin(t, operation, count, &(result));             \
-       nesti_loop_##i.is_open;                                                                     \
-       nesti_loop_end(t, &nesti_loop_##i), (result) = nesti_device_reduce(t, operation, result))   \
-  NESTI_SHARE_OF(nesti_loop_##i, i, nesti_loop_##i.columns)
+  for (nesti_loop nesti_over_##i = nesti_reduce_begin(t, operation, count, &(result));             \
+       nesti_over_##i.is_open;                                                                     \
+       nesti_loop_end(t, &nesti_over_##i), (result) = nesti_device_reduce(t, operation, result))   \
+  NESTI_SHARE_OF(nesti_over_##i, i, nesti_over_##i.columns)
 
 #else
 
 #define NESTI_FOR_3D(t, x, y, z, x_count, y_count, z_count)                                        \
-  NESTI_BRACKET(t, nesti_loop_##x, NESTI_TEAM_LOOP, x_count, y_count, z_count)                     \
-  NESTI_SHARE_OF(nesti_loop_##x, z, nesti_loop_##x.layers)                                         \
-  NESTI_SHARE_OF(nesti_loop_##x, y, nesti_loop_##x.rows)                                           \
-  NESTI_SHARE_OF(nesti_loop_##x, x, nesti_loop_##x.columns)
+  NESTI_BRACKET(t, nesti_over_##x, NESTI_TEAM_LOOP, x_count, y_count, z_count)                     \
+  NESTI_SHARE_OF(nesti_over_##x, z, nesti_over_##x.layers)                                         \
+  NESTI_SHARE_OF(nesti_over_##x, y, nesti_over_##x.rows)                                           \
+  NESTI_SHARE_OF(nesti_over_##x, x, nesti_over_##x.columns)
 
 #define NESTI_PRAGMA(text) _Pragma(#text)
 
 #define NESTI_FOR_REDUCE(t, i, count, result, operation, omp_operation)                            \
-  NESTI_BRACKET(t, nesti_loop_##i, NESTI_TEAM_LOOP, count, 1, 1)                                   \
+  NESTI_BRACKET(t, nesti_over_##i, NESTI_TEAM_LOOP, count, 1, 1)                                   \
   NESTI_PRAGMA(omp simd reduction(omp_operation : result))                                         \
-  for (int64_t i = 0; i < nesti_loop_##i.columns; i++)
+  for (int64_t i = 0; i < nesti_over_##i.columns; i++)
 
 #endif
 

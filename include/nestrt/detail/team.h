@@ -133,11 +133,11 @@ NESTI_INLINE int64_t nesti_place_kept(const nest_task *t, bool keeps, int64_t *t
   __extension__({                                                                                  \
     int64_t *const nesti_kept_##i = NESTI_INDICES(indices);                                        \
     int64_t nesti_total_##i = 0;                                                                   \
-    NESTI_BRACKET(t, nesti_loop_##i, NESTI_TEAM_LOOP, count, 1, 1)                                 \
-    for (int64_t i = nesti_loop_##i.first; i - nesti_loop_##i.first < nesti_loop_##i.columns;      \
-         i += nesti_loop_##i.step) {                                                               \
-      const bool nesti_keeps = i < nesti_loop_##i.columns && (condition);                          \
-      (t)->scope = nesti_loop_##i.outer_scope;                                                     \
+    NESTI_BRACKET(t, nesti_over_##i, NESTI_TEAM_LOOP, count, 1, 1)                                 \
+    for (int64_t i = nesti_over_##i.first; i - nesti_over_##i.first < nesti_over_##i.columns;      \
+         i += nesti_over_##i.step) {                                                               \
+      const bool nesti_keeps = i < nesti_over_##i.columns && (condition);                          \
+      (t)->scope = nesti_over_##i.outer_scope;                                                     \
       const int64_t nesti_at = nesti_place_kept(t, nesti_keeps, &nesti_total_##i);                 \
       (t)->scope = NESTI_TEAM_LOOP;                                                                \
       if (nesti_keeps) {                                                                           \
