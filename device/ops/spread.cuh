@@ -6,6 +6,8 @@
 
 #include <nestrt/cuda.h>
 
+#include <exception>
+
 /* Up to this many values, an operation is cut into tiles, which are tasks and so share their
  * launches with those of any number of other operations. A longer one has CUB's device-wide
  * algorithm, and that algorithm's launches, to itself. */
@@ -25,6 +27,20 @@ constexpr int64_t NESTI_MOST_RADIX_PORTIONS = 32;
 NEST_DECLARE_TASK(nesti_cub_sort, nesti_sort_job);
 NEST_DECLARE_TASK(nesti_cub_sort_portions, nesti_sort_job);
 
+/* On the host, CUB throws for a few failed CUDA calls, where it returns the error for the rest. */
+template <typename Algorithm>
+NEST_LAUNCHER_FN cudaError_t nesti_call_cub(Algorithm &algorithm, void *storage, size_t &bytes) {
+#if NEST_ON_DEVICE
+  return algorithm(storage, bytes);
+#else
+  try {
+    return algorithm(storage, bytes);
+  } catch (const std::exception &) {
+    return cudaErrorUnknown;
+  }
+#endif
+}
+
 /* Takes the temporary storage that a device-wide algorithm asks for, and launches it. */
 template <typename Algorithm>
 NEST_LAUNCHER_FN bool nesti_launch_with_storage(nest_launcher *t, Algorithm algorithm) {
@@ -34,7 +50,7 @@ NEST_LAUNCHER_FN bool nesti_launch_with_storage(nest_launcher *t, Algorithm algo
 #if NEST_ON_DEVICE
 #pragma unroll 1
 #endif
-  while (nest_check(t, algorithm(storage, bytes))) {
+  while (nest_check(t, nesti_call_cub(algorithm, storage, bytes))) {
     if (storage) {
       return true;
     }
