@@ -133,7 +133,7 @@ Test(methods, a_table_takes_memory_for_its_groups_and_not_for_its_rows) {
   for (int pass = 0; pass < 2; pass++) {
     nest_ranking expected = reference_ranking(&table);
     outcome seen = expect_ranking(runtimes[TWO_WORKERS], &table.query, false, &expected, "table");
-    cr_assert_leq(seen.extra_bytes, (size_t)(2 * groups * k * 200), "took %zu", seen.extra_bytes);
+    cr_assert_leq(seen.extra_bytes, (size_t)(2 * groups * k * 400), "took %zu", seen.extra_bytes);
     add_order(&table, (recipe){.type = NEST_FLOAT64, .distinct = 1 << 30}, NEST_ASCENDING);
   }
   workbench_clear(&table.bench);

@@ -1,6 +1,6 @@
 #include "ops/rank/cutoff.h"
 
-#include "ops/rank/best.h"
+#include "ops/rank/group_table.h"
 #include "ops/rank/packing.h"
 #include "ops/rank/scatter.h"
 
@@ -141,8 +141,75 @@ static void look_for_solid_range(nesti_needy *needy) {
   }
 }
 
+static inline uint64_t home_of(const nesti_needy *needy, uint64_t key) {
+  return key * NESTI_KEY_HASH >> needy->hash_shift;
+}
+
+/* A key that finds both of its slots taken goes uncounted, and so is needy. */
+static void count_scattered(const nesti_layout *layout, nesti_log log, const nesti_needy *needy,
+                            int64_t *counts) {
+  for (int64_t i = 0; i < log.count; i++) {
+    uint64_t key = nesti_item_key(layout, log.items[i]);
+    uint64_t slot = home_of(needy, key);
+    slot += counts[slot] > 0 && needy->served[slot] != key;
+    if (counts[slot] == 0 || needy->served[slot] == key) {
+      needy->served[slot] = key;
+      counts[slot]++;
+    }
+  }
+}
+
+/* Fills every other slot with one of the served keys, so that no key need mean "empty". */
+static bool keep_served(uint64_t *keys, const int64_t *counts, int64_t slots, int64_t k) {
+  int64_t first = 0;
+  while (first < slots && counts[first] < k) {
+    first++;
+  }
+  for (int64_t slot = 0; first < slots && slot < slots; slot++) {
+    keys[slot] = keys[counts[slot] < k ? first : slot];
+  }
+  return first < slots;
+}
+
+static bool find_served(nesti_ranker *ranker, const nesti_plan *plan, const nesti_log *logs,
+                        nesti_needy *needy) {
+  int bits = nesti_bit_width((uint64_t)plan->groups) + 2;
+  int64_t slots = ((int64_t)1 << bits) + 1;
+  *needy = (nesti_needy){.hash_shift = 64 - bits};
+  needy->served = nesti_ranker_allocate(ranker, slots, sizeof *needy->served);
+  int64_t *counts = nesti_ranker_allocate(ranker, slots, sizeof *counts);
+  if (!counts) {
+    return false;
+  }
+  memset(counts, 0, (size_t)slots * sizeof *counts);
+  for (int64_t lane = 0; lane < plan->lanes; lane++) {
+    count_scattered(&ranker->layout, logs[lane], needy, counts);
+  }
+  if (!keep_served(needy->served, counts, slots, ranker->query->k)) {
+    nesti_ranker_release(ranker, needy->served);
+    needy->served = NULL;
+  }
+  nesti_ranker_release(ranker, counts);
+  return true;
+}
+
+static void mark_unserved(const nesti_needy *needy, const uint64_t *keys, int count,
+                          nesti_mask *marked) {
+  for (int begin = 0; begin < count; begin += 64) {
+    uint64_t bits = 0;
+    for (int64_t i = nesti_min(begin + 64, count) - 1; i >= begin; i--) {
+      const uint64_t *home = needy->served + home_of(needy, keys[i]);
+      bits = 2 * bits + ((home[0] != keys[i]) & (home[1] != keys[i]));
+    }
+    marked->words[begin / 64] = bits;
+  }
+}
+
 bool nesti_find_needy(nesti_ranker *ranker, const nesti_plan *plan, const nesti_log *logs,
                       nesti_needy *needy) {
+  if (plan->method == NESTI_RANK_HASHED_TABLE) {
+    return find_served(ranker, plan, logs, needy);
+  }
   *needy = (nesti_needy){.cells = nesti_dense_cells(plan)};
   int64_t cell_count = needy->cells.last + 1;
   needy_pass pass = {ranker, logs, plan->lanes,
@@ -161,11 +228,16 @@ bool nesti_find_needy(nesti_ranker *ranker, const nesti_plan *plan, const nesti_
 nesti_rows nesti_needy_rows(nesti_ranker *ranker, const nesti_needy *needy, nesti_rows block,
                             nesti_row_list *list) {
   static const uint64_t zeros[NESTI_BLOCK] = {0};
+  if (!needy->served && !needy->is_needy) {
+    return block;
+  }
   const nesti_kernels *kernels = ranker->kernels;
   _Alignas(32) uint64_t keys[NESTI_BLOCK];
   nesti_mask marked = {{0}};
   nesti_encode(ranker, &ranker->keys, block, keys);
-  if (needy->is_solid) {
+  if (needy->served) {
+    mark_unserved(needy, keys, block.count, &marked);
+  } else if (needy->is_solid) {
     kernels->mark_outside(keys, block.count, &needy->others, marked.words);
   } else {
     _Alignas(32) uint32_t cells[NESTI_BLOCK];

@@ -7,7 +7,7 @@
 #include "ops/rank/partition.h"
 #include "ops/rank/plan.h"
 
-/* Adds a cut-off to the plan of a dense table, if the sample favours one. */
+/* Adds a cut-off to the plan of a table, if the sample favours one. */
 bool nesti_plan_cutoff(nesti_ranker *ranker, const nesti_sample *sample, double groups,
                        nesti_plan *plan);
 
@@ -16,6 +16,10 @@ typedef struct nesti_needy {
   uint32_t *is_needy; /* 1 or 0 for each cell. The caller releases it. */
   bool is_solid;      /* The groups that are not needy are just the keys in `others`. */
   nesti_raw_range others;
+  /* For scattered keys instead: some keys that are not needy, each in its home slot or the next.
+   * The caller releases them. NULL if all are needy. */
+  uint64_t *served;
+  int hash_shift;
 } nesti_needy;
 
 /* Takes the logs of the first round. */

@@ -11,6 +11,8 @@ enum {
   /* Pruning pays if a worker sees this many rows of a group for each that it keeps. */
   ROWS_PER_KEPT = 3,
   LOGGED_PER_KEPT = 4,
+  FEW_GROUPS = 1 << 13,
+  FEW_LANES = 8,
   SHORTEST_RUN = 16,
   RUN_PROBES = 256,
   DENSE_SPREAD = 8, /* A dense table may have this many places for each group. */
@@ -161,7 +163,9 @@ static bool plan_table(nesti_ranker *ranker, const nesti_sample *sample, const k
   double room = 1.5 * groups + 64;
   if (bounds_pay && table_fits(ranker, plan->lanes, room, HASHED_GROUP_BYTES)) {
     choose_table(ranker, NESTI_RANK_HASHED_TABLE, room, groups, plan);
-    return true;
+    /* One thread counts the scattered keys within a cut-off, so it must not hold up many. */
+    bool may_cut_off = !has_tail && room < FEW_GROUPS && plan->lanes <= FEW_LANES;
+    return !may_cut_off || nesti_plan_cutoff(ranker, sample, groups, plan);
   }
   return plan_hot_keys(ranker, sample, census, plan);
 }

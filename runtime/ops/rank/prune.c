@@ -135,8 +135,8 @@ static nesti_rows needy_rows_beyond_cutoff(const lane *own, nesti_rows block,
                                            nesti_row_list *list) {
   nesti_ranker *ranker = own->pass->ranker;
   nesti_row_list filtered;
-  if (nesti_type_is_text(ranker->key_readers->type)) {
-    block = nesti_filter(ranker, block, &filtered); /* Cheaper than packing text. */
+  if (own->pass->needy.served || nesti_type_is_text(ranker->key_readers->type)) {
+    block = nesti_filter(ranker, block, &filtered); /* Cheaper than hashing, or packing text. */
   }
   nesti_row_list needy;
   nesti_rows rows = nesti_needy_rows(ranker, &own->pass->needy, block, &needy);
@@ -247,6 +247,7 @@ static bool fill_logs(prune_pass *pass) {
   done = done && run_round(pass, false);
   nesti_ranker_release(ranker, pass->tables);
   nesti_ranker_release(ranker, pass->needy.is_needy);
+  nesti_ranker_release(ranker, pass->needy.served);
   return done;
 }
 
