@@ -172,6 +172,11 @@ nest_status nesti_cuda_create(nest_runtime *runtime, nesti_backend **backend, ne
   if (status != NEST_OK) {
     return status;
   }
+  if (options->stream == cudaStreamPerThread) {
+    return NESTI_FAIL(error, NEST_ERROR_ARGUMENT,
+                      "nest_options.stream cannot be cudaStreamPerThread, which differs on the "
+                      "runtime's threads; give it to nest_runtime_follow");
+  }
   if ((size_t)options->arena_bytes > NESTI_MOST_ARENA_BYTES) {
     return NESTI_FAIL(error, NEST_ERROR_ARGUMENT,
                       "on CUDA, nest_options.arena_bytes is at most %zu", NESTI_MOST_ARENA_BYTES);

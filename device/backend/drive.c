@@ -151,9 +151,9 @@ void nesti_drive_run(nesti_lane *lane, nest_run *run) {
     }
     (void)nesti_drain_stream(cuda, cuda->entry, NULL);
   }
-  if (status == NEST_OK) {
+  if (status == NEST_OK && lane->mailbox) {
     nesti_explain_failure(lane, run, &lane->mailbox->failure);
-  } else {
+  } else if (status != NEST_OK) {
     nesti_run_fail(run, status, "the run of '%s' failed: %s", run->name, error.message);
   }
 }

@@ -25,8 +25,15 @@ static nest_status create_backend(nest_runtime *runtime, nest_error *error) {
   if (asked.backend == NEST_BACKEND_CUDA) {
     return create_cuda(runtime, error);
   }
-  if (asked.backend == NEST_BACKEND_AUTO && create_cuda(runtime, NULL) == NEST_OK) {
-    return NEST_OK;
+  if (asked.backend == NEST_BACKEND_AUTO) {
+    nest_error cause;
+    const nest_status status = create_cuda(runtime, &cause);
+    if (status == NEST_OK) {
+      return NEST_OK;
+    }
+    if (status == NEST_ERROR_ARGUMENT) { /* CUDA is there, and the caller's options are wrong. */
+      return NESTI_FAIL(error, status, "%s", cause.message);
+    }
   }
   runtime->options = asked;
   runtime->options.backend = NEST_BACKEND_CPU;

@@ -2,6 +2,8 @@
 
 #include <cub/device/device_scan.cuh>
 
+#include <stdexcept>
+
 struct row_args {
   const int64_t *length;
   int64_t *row;
@@ -62,6 +64,12 @@ NEST_LAUNCHER(launch_badly, number_args, 1) {
     fill_ones<<<1, 2048, 0, nest_stream(t)>>>(args->result, 0);
   } else if (nest_index(t) == args->n) {
     nest_fail(t, "it gave up");
+  } else if (args->n < 0) {
+#if NEST_ON_DEVICE
+    nest_fail(t, "it was thrown");
+#else
+    throw std::runtime_error("it was thrown");
+#endif
   }
 }
 

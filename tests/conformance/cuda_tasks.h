@@ -9,7 +9,8 @@
 /* Each instance has n places. A stage counts them, a launcher fills them with 1, 2, 3... by CUB's
  * scan, its kernel's spawns add 10 to each, and a continuation doubles them. */
 NEST_DECLARE_TASK(scan_rows, number_args);
-/* A launcher whose launch is not valid if n is 0, and which fails by itself otherwise. */
+/* A launcher whose launch is not valid if n is 0, which throws on the host if n is negative, and
+ * whose instance n fails by itself otherwise. */
 NEST_DECLARE_TASK(launch_badly, number_args);
 /* *result = the sum of a warp's lane numbers on CUDA, and -1 on the CPU. */
 NEST_DECLARE_TASK(specialised, number_args);

@@ -45,6 +45,7 @@ Test(cuda_launchers, fail_their_run) {
   expect_failure(runtime, NEST_CALL(launch_badly, 1), NEST_ERROR_DEVICE, "task 'launch_badly'");
   expect_failure(runtime, NEST_CALL(launch_badly, 400, .n = 333), NEST_ERROR_TASK,
                  "task 'launch_badly' (instance 333) failed: it gave up");
+  expect_failure(runtime, NEST_CALL(launch_badly, 1, .n = -1), NEST_ERROR_TASK, "it was thrown");
   expect_success(runtime, NEST_CALL(launch_badly, 5, .n = 9));
   close_runtime(runtime);
 }
@@ -201,6 +202,15 @@ Test(cuda_streams, a_capturing_stream_is_refused) {
   expect_cuda(cudaGraphDestroy(graph));
   expect_success(runtime, call);
   close_runtime(runtime);
+}
+
+Test(cuda_streams, the_per_thread_stream_is_refused_as_an_option) {
+  nest_options options = NEST_OPTIONS_INIT;
+  options.stream = cudaStreamPerThread;
+  nest_runtime *runtime = NULL;
+  nest_error error;
+  expect_error(nest_runtime_create(&options, &runtime, &error), &error, NEST_ERROR_ARGUMENT,
+               "nest_runtime_follow");
 }
 
 typedef struct ledger {

@@ -53,14 +53,14 @@ Test(limits, declared_spawns_throttle) {
   nest_grid grid = nest_grid_1d(12);
   grid.spawns = 701;
   expect_success(runtime, NEST_CALL_GRID(spawn_later, grid, .n = 700, .result = result));
-  cr_assert_eq(read_int64(runtime, result), 12 * 700);
+  cr_assert_eq(read_int64(runtime, result), INT64_C(12) * 700);
   finish();
 }
 
 Test(limits, long_lived_scratch_does_not_fragment_the_arena) {
   int64_t *result = new_result();
   expect_success(runtime, NEST_CALL(churn_scratch, 1, .n = 40, .result = result));
-  cr_assert_eq(read_int64(runtime, result), 40 * 8192);
+  cr_assert_eq(read_int64(runtime, result), INT64_C(40) * 8192);
   finish();
 }
 

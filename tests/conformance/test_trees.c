@@ -156,7 +156,7 @@ Test(trees, the_largest_arguments) {
     args.values[i] = i + 1;
   }
   expect_success(runtime, NEST_CALL_WITH(pass_large, nest_grid_1d(1), args));
-  cr_assert_eq(read_int64(runtime, result), 16 * (126 * 127 / 2));
+  cr_assert_eq(read_int64(runtime, result), INT64_C(16) * (126 * 127 / 2));
 }
 
 static int64_t count_sound_nodes(const tree_node *nodes, const tree_node *node, int32_t height) {

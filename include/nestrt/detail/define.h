@@ -29,9 +29,11 @@
   NESTI_STATIC_ASSERT((team) == 1 || (team) == 32 || (team) == 256,                                \
                       "a team is NEST_THREAD, NEST_WARP or NEST_BLOCK")
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these arguments are declared, not evaluated.
 #define NESTI_BODY(where, name, context, args_type)                                                \
   static inline __attribute__((always_inline, unused)) where void nesti_body_##name(               \
       context *t __attribute__((unused)), const args_type *args __attribute__((unused)))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* nvcc's device pass needs no CPU half, and nestrt's own tasks get theirs from the C compiler. */
 #if NESTI_ON_DEVICE || defined(NESTI_CUDA_HALF_ONLY)

@@ -4,6 +4,8 @@
 
 #include <nestrt/detail/define.h>
 
+#include <exception>
+
 /* A program without dynamic parallelism must not even contain a launch in device code. */
 #ifdef NESTI_HOST_LAUNCH
 #define NESTI_LAUNCHING __host__
@@ -67,6 +69,22 @@ NESTI_DEVICE_INLINE void *nesti_host_begin_spawn(nest_spawner, const nesti_cpu_k
 
 NESTI_DEVICE_INLINE void nesti_host_end_spawn(nest_spawner) {}
 
+/* On the host CUB can throw, and the scheduler's thread is in C. */
+template <typename Body>
+static void nesti_without_exceptions([[maybe_unused]] nest_launcher *t, Body body) {
+#ifdef __cpp_exceptions
+  try {
+    body();
+  } catch (const std::exception &thrown) {
+    nesti_host_launcher_fail(t, thrown.what());
+  } catch (...) {
+    nesti_host_launcher_fail(t, "it threw an exception");
+  }
+#else
+  body();
+#endif
+}
+
 /* Each instance has a block of one thread, and so a default stream of its own. */
 template <typename Args>
 NESTI_DEVICE_INLINE const Args *nesti_open_launcher(const nesti_wave &wave, nest_launcher *t) {
@@ -112,7 +130,8 @@ NESTI_DEVICE_INLINE const Args *nesti_open_launcher(const nesti_wave &wave, nest
   NESTI_NO_CPU_HALF(name)                                                                          \
   NESTI_LAUNCHER_KERNEL(name)                                                                      \
   static void nesti_from_host_##name(nest_launcher *t, const void *args) {                         \
-    nesti_body_##name(t, static_cast<const nesti_args_of_##name *>(args));                         \
+    nesti_without_exceptions(                                                                      \
+        t, [&] { nesti_body_##name(t, static_cast<const nesti_args_of_##name *>(args)); });        \
   }                                                                                                \
   NESTI_REGISTER(name, args_type, 0, NESTI_LAUNCHER_KERNEL_ADDRESS(name), nesti_from_host_##name,  \
                  .launches = (budget)__VA_OPT__(, ) __VA_ARGS__)                                   \

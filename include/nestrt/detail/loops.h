@@ -33,6 +33,7 @@ NESTI_INLINE void nesti_loop_end(nest_task *t, nesti_loop *loop) {
   nesti_barrier(t);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these arguments are declared, not evaluated.
 #define NESTI_BRACKET(t, loop, scope, columns, rows, layers)                                       \
   for (nesti_loop loop = nesti_loop_begin(t, scope, columns, rows, layers); (loop).is_open;        \
        nesti_loop_end(t, &(loop)))
@@ -94,5 +95,6 @@ NESTI_DEVICE_INLINE nesti_loop nesti_reduce_begin(nest_task *t, nesti_operation 
   for (int64_t i = 0; i < nesti_over_##i.columns; i++)
 
 #endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif
