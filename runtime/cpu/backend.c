@@ -163,6 +163,7 @@ static nest_status start_workers(nesti_cpu_pool *pool, nest_error *error) {
 nest_status nesti_cpu_create(nest_runtime *runtime, nesti_backend **backend, nest_error *error) {
   nest_options *options = &runtime->options;
   const bool is_watched = options->check_seed || options->queue_capacity || options->arena_bytes;
+  const bool has_chosen_arena = options->arena_bytes != 0;
   settle_options(options);
 
   const size_t bytes = sizeof(nesti_cpu_pool) + (size_t)options->threads * sizeof(nesti_cpu_worker);
@@ -176,6 +177,7 @@ nest_status nesti_cpu_create(nest_runtime *runtime, nesti_backend **backend, nes
   pool->workers = (nesti_cpu_worker *)(pool + 1);
   pool->worker_count = options->threads;
   pool->is_watched = is_watched;
+  pool->has_chosen_arena = has_chosen_arena;
   pool->check_seed = options->check_seed;
   pthread_mutex_init(&pool->lock, NULL);
   pthread_mutex_init(&pool->admission.lock, NULL);

@@ -74,6 +74,7 @@ typedef struct nesti_cpu_pool {
   int worker_count;
   int started_count;
   bool is_watched; /* Every run needs the slow path. */
+  bool has_chosen_arena;
   uint64_t check_seed;
 
   _Alignas(128) atomic_int searching;

@@ -91,15 +91,26 @@ static int64_t cost_of(int64_t bytes) {
   return bytes < (int64_t)sizeof(block) ? (int64_t)sizeof(block) : bytes;
 }
 
+/* The default arena stands for a share of the machine's memory, so there a small block costs all
+ * that it may occupy, with rounding and headers: up to five times its size. */
+static int64_t budget_for(const nesti_cpu_worker *worker, int64_t bytes) {
+  const int size_class = class_of(bytes);
+  if (worker->pool->has_chosen_arena || size_class >= NESTI_SCRATCH_CLASSES) {
+    return cost_of(bytes);
+  }
+  const int64_t rounded = (int64_t)SMALLEST_CLASS_BYTES << size_class;
+  return rounded + rounded / 4 + 3 * (int64_t)sizeof(block);
+}
+
 void *nesti_scratch_take(nesti_cpu_worker *worker, nesti_record *owner, int64_t bytes) {
   const int64_t arena_bytes = worker->pool->runtime->options.arena_bytes;
-  if (bytes > arena_bytes || !charge(worker, cost_of(bytes))) {
+  if (bytes > arena_bytes || !charge(worker, budget_for(worker, bytes))) {
     nesti_fail_arena_full(worker->fast.run, owner->kind->name, bytes, arena_bytes);
     return NULL;
   }
   block *taken = obtain(worker, bytes);
   if (!taken) {
-    refund(worker, cost_of(bytes));
+    refund(worker, budget_for(worker, bytes));
     nesti_run_fail(worker->fast.run, NEST_ERROR_MEMORY,
                    "no memory for %" PRId64 " bytes of scratch for task '%s'", bytes,
                    owner->kind->name);
@@ -135,7 +146,7 @@ void nesti_scratch_release(nesti_cpu_worker *worker, nesti_record *owner) {
       memset(first + 1, NESTI_POISON, (size_t)first->bytes);
     }
     nesti_note_scratch(worker, owner, -cost_of(first->bytes));
-    refund(worker, cost_of(first->bytes));
+    refund(worker, budget_for(worker, first->bytes));
     give_back(worker, first);
   }
 }
