@@ -46,3 +46,9 @@ if(NESTRT_WERROR)
     "$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
 endif()
+
+if(NESTRT_SANITIZE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${NESTRT_SANITIZE};-fno-sanitize-recover=all>")
+  add_link_options(-fsanitize=${NESTRT_SANITIZE})
+endif()

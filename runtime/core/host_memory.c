@@ -5,6 +5,14 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* AddressSanitizer must be told which bytes of a block are in use. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
+#endif
+
 enum {
   ALIGNMENT = 64,
   SMALLEST_BLOCK = 256,
@@ -54,6 +62,7 @@ static block *obtain(size_t size) {
 
 static void give_back(block *unused) {
   const size_t size = size_of_class(unused->size_class);
+  ASAN_UNPOISON_MEMORY_REGION(unused, size);
   if (size < HUGE_PAGE) {
     free(unused);
   } else {
@@ -112,6 +121,8 @@ void *nesti_host_allocate(nesti_host_memory *memory, size_t bytes) {
   }
   if (taken) {
     *taken = (block){.asked_bytes = bytes, .size_class = size_class};
+    ASAN_POISON_MEMORY_REGION(taken + 1, size_of_class(size_class) - sizeof(block));
+    ASAN_UNPOISON_MEMORY_REGION(taken + 1, bytes);
     memory->used_bytes += bytes;
     if (memory->used_bytes > memory->peak_bytes) {
       memory->peak_bytes = memory->used_bytes;
@@ -127,6 +138,7 @@ void nesti_host_release(nesti_host_memory *memory, void *data) {
   }
   block *released = (block *)data - 1;
   const size_t size = size_of_class(released->size_class);
+  ASAN_POISON_MEMORY_REGION(data, released->asked_bytes);
   const bool is_kept = size <= memory->idle_limit;
   pthread_mutex_lock(&memory->lock);
   memory->used_bytes -= released->asked_bytes;

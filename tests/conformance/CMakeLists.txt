@@ -1,5 +1,7 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET GLOBAL criterion)
+if(NOT NESTRT_SANITIZE)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET GLOBAL criterion)
+endif()
 
 add_library(conformance_support STATIC support.c)
 target_include_directories(conformance_support PUBLIC . "${PROJECT_SOURCE_DIR}/include")

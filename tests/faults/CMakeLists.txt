@@ -1,0 +1,54 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+function(wrap_functions target)
+  foreach(function IN LISTS ARGN)
+    target_link_options(${target} INTERFACE "$<HOST_LINK:LINKER:--wrap=${function}>")
+  endforeach()
+endfunction()
+
+add_library(injector OBJECT injector.c)
+wrap_functions(injector
+  malloc calloc aligned_alloc realloc free mmap munmap pthread_create pthread_join)
+
+add_executable(fault-subject subject.c)
+nestrt_add_tasks(fault-subject tasks.c)
+target_link_libraries(fault-subject PRIVATE injector rank_reference)
+
+add_executable(fault-nest-rank "${PROJECT_SOURCE_DIR}/samples/nest-rank/main.c")
+target_link_libraries(fault-nest-rank PRIVATE injector nest-rank-reader nestrt::static)
+
+function(add_sweep name)
+  add_test(NAME faults/${name} COMMAND Python3::Interpreter
+    "${CMAKE_CURRENT_SOURCE_DIR}/sweep.py" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" ${ARGN})
+  set_tests_properties(faults/${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+if(NESTRT_SANITIZE)
+  add_sweep(cpu cpu 10)
+else()
+  add_sweep(cpu cpu)
+endif()
+
+if(NESTRT_HAS_CUDA)
+  add_library(cuda_ledger OBJECT cuda_ledger.c)
+  target_link_libraries(cuda_ledger PRIVATE CUDA::cudart)
+  wrap_functions(cuda_ledger
+    cudaStreamCreateWithFlags cudaStreamDestroy cudaEventCreateWithFlags cudaEventDestroy
+    cudaHostAlloc cudaFreeHost cudaMemPoolCreate cudaMemPoolDestroy
+    cudaMallocFromPoolAsync cudaFreeAsync)
+  target_link_libraries(fault-subject PRIVATE cuda_ledger)
+  add_dependencies(fault-subject nest-sim)
+  add_sweep(cuda/device device)
+  add_sweep(cuda/host host)
+endif()
+
+add_executable(test-misuse test_misuse.c)
+target_link_libraries(test-misuse PRIVATE conformance_support nestrt::static)
+set(suites misuse capped)
+if(NESTRT_SANITIZE)
+  list(REMOVE_ITEM suites capped)
+endif()
+foreach(suite IN LISTS suites)
+  nestrt_add_criterion_test(faults/${suite} 300 NESTRT_BACKEND=cpu
+    $<TARGET_FILE:test-misuse> --filter "${suite}/*")
+endforeach()
