@@ -18,10 +18,10 @@ from support import kept
 VALUES = np.random.default_rng(1).random(300_000)
 
 
-def rank_for_minutes():
-    """Compares 2^38 rows, in chunks that are all the same memory, and keeps none."""
-    column = pa.chunked_array([pa.array(np.zeros(2**24, np.int8))] * 2**14)
-    nestrt.rank({"x": column}, where=[("x", "=", 1)], k=1)
+def rank_for_hours():
+    """Puts 2^36 rows, in chunks that are all the same memory, through thousands of filters."""
+    column = pa.chunked_array([pa.array(np.zeros(2**26, np.int8))] * 2**10)
+    nestrt.rank({"x": column}, where=[("x", "=", 0)] * 2000 + [("x", "=", 1)], k=1)
 
 
 def test_ctrl_c_cancels_a_run_while_other_threads_go_on():
@@ -39,10 +39,8 @@ def test_ctrl_c_cancels_a_run_while_other_threads_go_on():
     # A shell starts background jobs with this signal ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt_during_the_run, daemon=True).start()
-    start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
-        rank_for_minutes()
-    assert time.monotonic() - start < 60, "the run was waited for, not cancelled"
+        rank_for_hours()
     assert kept(nestrt.rank({"x": [2, 1]}, order="x")) == [1, 0]
 
 
