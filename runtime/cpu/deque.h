@@ -1,4 +1,4 @@
-/* A growable Chase-Lev deque. Its push and pop are in detail/, for tasks to inline. */
+/* A growable Chase-Lev deque. What tasks inline of it is in detail/. */
 #ifndef NESTRT_CPU_DEQUE_H
 #define NESTRT_CPU_DEQUE_H
 
@@ -21,6 +21,16 @@ static inline int64_t nesti_deque_top(const nesti_cpu_worker *worker) {
 static inline bool nesti_deque_is_empty(const nesti_cpu_worker *worker) {
   return nesti_deque_top(worker) >= __atomic_load_n(&worker->fast.bottom, __ATOMIC_SEQ_CST);
 }
+
+/* Takes the newest record from the worker's own deque, if there is one. */
+static inline bool nesti_cpu_pop(nesti_worker *fast, nesti_record **record) {
+  const int64_t last = fast->bottom - 1;
+  *record = __atomic_load_n(&fast->slots[last & fast->mask], __ATOMIC_RELAXED);
+  return nesti_cpu_claim(fast, last);
+}
+
+/* Pushes where a pop has just made room, or where nesti_deque_reserve has. */
+void nesti_cpu_put_back(nesti_worker *fast, nesti_record *record);
 
 /* Makes room for `count` more records, or fails the worker's run. */
 bool nesti_deque_reserve(nesti_cpu_worker *worker, int64_t count);

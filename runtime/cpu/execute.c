@@ -10,11 +10,9 @@
 
 #include <string.h>
 
-bool nesti_cpu_execute_slowly(nesti_worker *fast, nesti_record *record) {
-  nesti_cpu_worker *worker = nesti_whole_worker(fast);
-  if (record->form & (NESTI_FORM_GRID | NESTI_FORM_PIECE)) {
-    return nesti_execute_grid(worker, record);
-  }
+/* Runs one instance that may be stopped, watched or in need of room. */
+static __attribute__((noinline)) bool execute_slowly(nesti_cpu_worker *worker,
+                                                     nesti_record *record) {
   nesti_cpu_pool *pool = worker->pool;
   const nesti_reservation needs = nesti_reservation_for(pool, record);
   const bool needs_room = needs.bytes != 0 || needs.records != 0;
@@ -36,20 +34,36 @@ bool nesti_cpu_execute_slowly(nesti_worker *fast, nesti_record *record) {
   if (needs_room) {
     nesti_end_reservation(pool, needs);
   }
-  return nesti_cpu_settle(fast, record, outcome);
+  return nesti_cpu_settle(&worker->fast, record, outcome);
 }
 
 static inline bool execute(nesti_worker *fast, nesti_record *record) {
-  return nesti_cpu_is_plain_run(fast) ? nesti_cpu_execute(fast, record, record->kind)
-                                      : nesti_cpu_execute_slowly(fast, record);
+  if (record->form & (NESTI_FORM_GRID | NESTI_FORM_PIECE)) {
+    return nesti_execute_grid(nesti_whole_worker(fast), record);
+  }
+  if (NESTI_RARELY(record->form != 0 || !nesti_cpu_is_plain_run(fast))) {
+    return execute_slowly(nesti_whole_worker(fast), record);
+  }
+  return nesti_cpu_settle(fast, record, record->kind->run_one(fast, record));
 }
 
-/* Runs the frame's children that are still in the deque, and returns how many have not finished. */
-static inline int64_t execute_children(nesti_worker *fast, const nesti_record *frame,
-                                       int64_t unfinished) {
+/* Pops a child of `frame`. A stack that got too deep leaves other records on top. */
+static inline bool pop_child(nesti_worker *fast, const nesti_record *frame, nesti_record **child) {
+  if (!nesti_cpu_pop(fast, child)) {
+    return false;
+  }
+  if (NESTI_RARELY((*child)->parent != frame)) {
+    nesti_cpu_put_back(fast, *child);
+    return false;
+  }
+  return true;
+}
+
+int64_t nesti_cpu_execute_children(nesti_worker *fast, const nesti_record *frame,
+                                   int64_t unfinished) {
   nesti_record *child = NULL;
   for (int64_t tries = nesti_cpu_has_stack(fast) ? unfinished : 0;
-       tries > 0 && nesti_cpu_pop_child(fast, frame, &child); tries--) {
+       tries > 0 && pop_child(fast, frame, &child); tries--) {
     unfinished -= execute(fast, child);
   }
   return unfinished;
@@ -77,7 +91,7 @@ static inline bool hand_over(nesti_record *frame, int64_t unfinished) {
 }
 
 bool nesti_cpu_finish_frame(nesti_worker *fast, nesti_record *frame, int64_t unfinished) {
-  if (hand_over(frame, execute_children(fast, frame, unfinished))) {
+  if (hand_over(frame, nesti_cpu_execute_children(fast, frame, unfinished))) {
     return false;
   }
   while (frame->later) {
@@ -86,7 +100,8 @@ bool nesti_cpu_finish_frame(nesti_worker *fast, nesti_record *frame, int64_t unf
       frame->later = spawn->next; /* Alone in its stage: nobody could run it sooner. */
       unfinished = !execute(fast, spawn);
     } else {
-      unfinished = execute_children(fast, frame, push_stage(nesti_whole_worker(fast), frame));
+      unfinished =
+          nesti_cpu_execute_children(fast, frame, push_stage(nesti_whole_worker(fast), frame));
     }
     if (hand_over(frame, unfinished)) {
       return false;
@@ -122,8 +137,13 @@ void nesti_execute_detached(nesti_cpu_worker *worker, nesti_record *record) {
 nesti_record *nesti_root_record(nesti_cpu_worker *worker, nest_run *run) {
   const nesti_call_detail *call = &run->call->detail;
   worker->fast.run = run;
+  const int64_t count = nesti_cpu_count(&worker->fast, call->cpu, run->call->grid);
+  if (count == 0) {
+    return NULL;
+  }
+  worker->fast.free_count--;
   nesti_record *root =
-      nesti_cpu_new_spawn(&worker->fast, NULL, call->cpu, run->call->grid, call->args_bytes);
+      nesti_cpu_new_spawn(&worker->fast, NULL, call->cpu, run->call->grid, count, call->args_bytes);
   if (root) {
     memcpy(nesti_cpu_args(root, call->args_bytes), call->args, call->args_bytes);
   }
@@ -133,6 +153,10 @@ nesti_record *nesti_root_record(nesti_cpu_worker *worker, nest_run *run) {
 void nesti_cpu_fail(nesti_worker *fast, const nesti_record *frame, int64_t index,
                     nest_status status, const char *message) {
   nesti_fail_task(fast->run, frame->kind->name, index, status, message);
+}
+
+void nesti_cpu_refuse_grid(nesti_worker *fast, const nesti_cpu_kind *kind) {
+  nesti_fail_bad_grid(fast->run, kind->name);
 }
 
 nesti_outcome nesti_cpu_refuse_one(nesti_worker *fast, nesti_record *record) {

@@ -7,7 +7,17 @@
 #ifndef NESTRT_CPU_EXECUTE_H
 #define NESTRT_CPU_EXECUTE_H
 
-#include "cpu/pool.h"
+#include "cpu/records.h"
+
+/* Finishes what a record's instance left behind. Returns as nesti_cpu_finish_frame does. */
+static inline bool nesti_cpu_settle(nesti_worker *fast, nesti_record *record,
+                                    nesti_outcome outcome) {
+  if (outcome != 0) {
+    return nesti_cpu_finish_frame(fast, record, outcome - 1);
+  }
+  nesti_cpu_free_record(fast, record);
+  return true;
+}
 
 /* The record of a run's own call, or NULL if it has no instances or the run has failed. */
 nesti_record *nesti_root_record(nesti_cpu_worker *worker, nest_run *run);
@@ -15,7 +25,7 @@ nesti_record *nesti_root_record(nesti_cpu_worker *worker, nest_run *run);
 /* Runs a record that no frame on this stack waits for, and whatever its end sets off. */
 void nesti_execute_detached(nesti_cpu_worker *worker, nesti_record *record);
 
-/* nesti_cpu_execute_slowly for a spawn of many instances, or a piece of one. */
+/* Runs a spawn of many instances, or a piece of one. Returns as nesti_cpu_finish_frame does. */
 bool nesti_execute_grid(nesti_cpu_worker *worker, nesti_record *cursor);
 
 #endif

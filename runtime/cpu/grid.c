@@ -16,7 +16,7 @@ enum {
   CHUNK_NANOSECONDS = 20000,
   CHUNKS_PER_WORKER = 4,
   LONGEST_CHUNK = 1 << 20,
-  FEW = 16
+  FEW = 32
 };
 
 typedef struct grid_walk {

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 enum {
-  SLAB_RECORDS = 1024
+  SLAB_RECORDS = 1024,
+  MOST_CACHED = 256
 };
 
 typedef struct nesti_slab {
@@ -18,7 +19,7 @@ typedef struct nesti_slab {
 void nesti_records_init(nesti_cpu_pool *pool, int64_t capacity) {
   int64_t cache = capacity / 8 / pool->worker_count;
   cache = cache < 2 ? 2 : cache;
-  cache = cache > NESTI_RECORD_CACHE ? NESTI_RECORD_CACHE : cache;
+  cache = cache > MOST_CACHED ? MOST_CACHED : cache;
   for (int i = 0; i < pool->worker_count; i++) {
     pool->workers[i].fast.free_limit = cache;
   }
@@ -59,6 +60,7 @@ static nesti_record *issue(nesti_record_store *store) {
     store->unused_in_slab = SLAB_RECORDS;
   }
   record = &store->slabs->records[SLAB_RECORDS - store->unused_in_slab--];
+  record->form = 0;
   record->pending = 0;
   record->later = NULL;
   record->scratch = NULL;
@@ -70,63 +72,74 @@ bool nesti_cpu_refill(nesti_worker *fast, const nesti_cpu_kind *kind) {
   nesti_record_store *store = &pool->records;
   pthread_mutex_lock(&store->lock);
   const bool is_full = store->issued == store->limit;
-  while (fast->free_count < fast->free_limit / 2 && store->issued < store->limit) {
+  for (int64_t i = 0; i < fast->free_limit / 2 && store->issued < store->limit; i++) {
     nesti_record *record = issue(store);
     if (!record) {
       break;
     }
     store->issued++;
-    fast->free_records[fast->free_count++] = record;
+    fast->free_count++;
+    nesti_cpu_return_record(fast, record);
   }
   if (fast->run->span.trace) {
     nesti_trace_records(fast->run->span.trace, store->issued);
   }
   pthread_mutex_unlock(&store->lock);
 
+  if (fast->free) {
+    return true;
+  }
+  fast->free_count++; /* The caller counts the record that it did not get. */
   if (is_full) {
     nesti_fail_queue_full(fast->run, kind->name);
-  } else if (fast->free_count == 0) {
+  } else {
     nesti_run_fail(fast->run, NEST_ERROR_MEMORY, "no memory to spawn task '%s'", kind->name);
   }
-  return fast->free_count > 0;
+  return false;
 }
 
+/* Counting afresh forgets the loans, or a deep stack would spill at every turn. The cache may then
+ * outgrow its limit by as many, which the stack's bound keeps few. */
 void nesti_cpu_spill(nesti_worker *fast) {
+  nesti_record **end_of_kept = &fast->free;
+  for (fast->free_count = 0; *end_of_kept && fast->free_count < fast->free_limit / 2;
+       fast->free_count++) {
+    end_of_kept = &(*end_of_kept)->next;
+  }
+  nesti_record *first = *end_of_kept;
+  if (!first) {
+    return;
+  }
+  *end_of_kept = NULL;
+  nesti_record *last = first;
+  int64_t count = 1;
+  for (; last->next; last = last->next) {
+    count++;
+  }
+
   nesti_record_store *store = &nesti_whole_worker(fast)->pool->records;
   pthread_mutex_lock(&store->lock);
-  while (fast->free_count > fast->free_limit / 2) {
-    nesti_record *record = fast->free_records[--fast->free_count];
-    record->next = store->free;
-    store->free = record;
-    store->issued--;
-  }
+  last->next = store->free;
+  store->free = first;
+  store->issued -= count;
   pthread_mutex_unlock(&store->lock);
+}
+
+nesti_outcome nesti_cpu_queue_held(nesti_worker *fast, nesti_record *frame,
+                                   const nesti_cpu_kind *kind, nesti_outcome outcome) {
+  nesti_record *record = nesti_cpu_take_record(fast, kind, frame);
+  if (record) {
+    record->args = frame->args;
+    record->next = NULL;
+    frame->later = record;
+  }
+  return outcome;
 }
 
 void nesti_record_discard(nesti_cpu_worker *worker, nesti_record *record) {
   nesti_scratch_release(worker, record);
   record->pending = 0;
   nesti_cpu_free_record(&worker->fast, record);
-}
-
-bool nesti_cpu_set_grid(nesti_worker *fast, nesti_record *record, const nest_grid *grid) {
-  const int64_t count = nesti_grid_count(*grid, record->kind->team, &record->kind->needs);
-  if (count <= 0) {
-    if (count < 0) {
-      nesti_fail_bad_grid(fast->run, record->kind->name);
-    }
-    nesti_cpu_free_record(fast, record);
-    return false;
-  }
-  record->form |= NESTI_FORM_GRID;
-  if (grid->scratch_bytes >= NESTI_NOTABLE_SCRATCH_BYTES) {
-    record->form |= NESTI_FORM_ADMIT;
-  }
-  record->grid = *grid;
-  record->begin = 0;
-  record->end = count;
-  record->pending = count;
-  return true;
 }
 
 bool nesti_cpu_place_args(nesti_worker *fast, nesti_record *record, size_t bytes) {

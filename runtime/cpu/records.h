@@ -11,6 +11,18 @@ void nesti_records_destroy(nesti_cpu_pool *pool);
 /* How many more records the store can issue. */
 int64_t nesti_records_left(nesti_cpu_pool *pool);
 
+/* Returns records to the store, until the worker's cache is half full. */
+void nesti_cpu_spill(nesti_worker *fast);
+
+/* Frees a record that has no pending children, later stages or scratch. */
+static inline void nesti_cpu_free_record(nesti_worker *fast, nesti_record *record) {
+  record->form = 0;
+  nesti_cpu_return_record(fast, record);
+  if (NESTI_RARELY(++fast->free_count > fast->free_limit)) {
+    nesti_cpu_spill(fast);
+  }
+}
+
 /* Frees a record that has no children, whatever else it holds. */
 void nesti_record_discard(nesti_cpu_worker *worker, nesti_record *record);
 

@@ -68,15 +68,13 @@ NESTI_INLINE void *nesti_host_begin_spawn(nest_task *t, const nesti_cpu_kind *ki
 #if NESTI_ON_DEVICE
   return NULL;
 #else
-  t->cpu.newest = nesti_cpu_new_spawn(t->cpu.worker, t->cpu.frame, kind, grid, args_bytes);
-  t->cpu.newest_kind = t->cpu.newest ? kind : NULL;
-  return t->cpu.newest ? nesti_cpu_args(t->cpu.newest, args_bytes) : NULL;
+  return nesti_cpu_begin_spawn(t, kind, grid, args_bytes);
 #endif
 }
 
 NESTI_INLINE void nesti_host_end_spawn(nest_task *t) {
 #if !NESTI_ON_DEVICE
-  nesti_cpu_submit(t, t->cpu.newest);
+  nesti_cpu_end_spawn(t);
 #endif
 }
 

@@ -36,6 +36,12 @@ typedef enum nesti_operation {
   NESTI_COMPARE_EXCHANGE
 } nesti_operation;
 
+/* A spawn on the CPU. Its task is noted only if it is one instance with nothing to admit. */
+typedef struct nesti_child {
+  struct nesti_record *record;
+  const struct nesti_cpu_kind *plain_kind;
+} nesti_child;
+
 /* One layout for every compiler, so that helpers can be shared between files. */
 struct nest_task {
   int64_t index, count;
@@ -47,10 +53,15 @@ struct nest_task {
     struct nesti_worker *worker;
     struct nesti_record *frame;
     struct nesti_record **later_end; /* NULL during the first stage. */
-    struct nesti_record *newest;     /* The latest spawn, and its task. */
-    const struct nesti_cpu_kind *newest_kind;
+    /* The first stage: how many spawns, the last two, and the first one's place in the deque. */
     int64_t pushed;
-    int64_t later_count;
+    nesti_child newest, previous;
+    int64_t first_position;
+    struct nesti_record *unsent; /* The spawn whose arguments are being written. */
+    /* A lone continuation is held in the frame, and gets a record only when it needs one. */
+    const struct nesti_cpu_kind *held_kind;
+    uint32_t held_bytes;
+    bool has_later; /* The frame's list of later stages is not empty. */
     bool owns_block;
     bool new_stage;
     bool took_small_scratch;

@@ -5,12 +5,15 @@
 #include <nestrt/detail/context.h>
 
 #define NESTI_CPU_INLINE static inline __attribute__((always_inline, unused))
-#define NESTI_SLOW NESTI_EXTERN __attribute__((cold))
+/* Slow paths are marked at the branch. With cold functions, GCC lays joins out as cold too. */
+#define NESTI_RARELY(condition) __builtin_expect(!!(condition), 0)
 
 enum {
   NESTI_RECORD_ARGS_BYTES = 96,
   NESTI_SMALL_SCRATCH_BYTES = 32,
-  NESTI_RECORD_CACHE = 128,
+  /* A join runs up to two children inline. Their records are on loan from the cache, which is told
+   * only if they do not come straight back: counting them would add a sixth to a fork's cost. */
+  NESTI_PAIR = 2,
   /* Instances that declare less scratch than this are admitted without a look at the arena, unless
    * the caller has set its size. */
   NESTI_NOTABLE_SCRATCH_BYTES = 65536
@@ -24,7 +27,7 @@ enum {
 };
 
 /* A spawn. It is also the frame of an instance: what its children report to. A free record has no
- * pending children, no later stages and no scratch. */
+ * form, no pending children, no later stages and no scratch. */
 typedef struct nesti_record {
   const struct nesti_cpu_kind *kind;
   struct nesti_record *parent;
@@ -36,6 +39,7 @@ typedef struct nesti_record {
   int64_t pending; /* Atomic. */
   struct nesti_record *later;
   struct nesti_scratch_block *scratch;
+  /* An instance reads a copy, so that its frame can hold the arguments of its continuation. */
   union {
     unsigned char bytes[NESTI_RECORD_ARGS_BYTES];
     void *elsewhere; /* Larger arguments lie in the record's scratch. */
@@ -52,7 +56,7 @@ typedef struct nesti_record {
 
 /* The part of a worker that tasks touch. */
 typedef struct nesti_worker {
-  /* The owner's end of a Chase-Lev deque. Atomic. */
+  /* The owner's end of a Chase-Lev deque. Atomic, but for the owner's own reads. */
   int64_t bottom;
   nesti_record **slots;
   int64_t mask;
@@ -61,9 +65,9 @@ typedef struct nesti_worker {
   nest_run *run;
   void *team_memory;
   uintptr_t stack_floor; /* Below this, children are left in the deque. */
-  int64_t free_count;
+  nesti_record *free;    /* A cache of records. */
+  int64_t free_count;    /* With those on loan. */
   int64_t free_limit;
-  nesti_record *free_records[NESTI_RECORD_CACHE];
   int64_t top __attribute__((aligned(128))); /* The thieves' end. Atomic. */
 } nesti_worker;
 
@@ -82,23 +86,26 @@ typedef struct nesti_cpu_kind {
 } nesti_cpu_kind;
 
 /* The slow paths. Each fails the run if it cannot do its job. */
-NESTI_SLOW bool nesti_cpu_refill(nesti_worker *worker, const nesti_cpu_kind *kind);
-NESTI_EXTERN bool nesti_cpu_set_grid(nesti_worker *worker, nesti_record *record,
-                                     const nest_grid *grid);
+NESTI_EXTERN bool nesti_cpu_refill(nesti_worker *worker, const nesti_cpu_kind *kind);
+NESTI_EXTERN void nesti_cpu_refuse_grid(nesti_worker *worker, const nesti_cpu_kind *kind);
 NESTI_EXTERN bool nesti_cpu_place_args(nesti_worker *worker, nesti_record *record, size_t bytes);
-NESTI_SLOW bool nesti_cpu_push_slowly(nesti_worker *worker, nesti_record *record);
+NESTI_EXTERN bool nesti_cpu_push_slowly(nesti_worker *worker, nesti_record *record);
+/* Makes the held continuation the frame's first later stage. Returns `outcome`, so that a task can
+ * end with this call and keep nothing in a register across it. */
+NESTI_EXTERN nesti_outcome nesti_cpu_queue_held(nesti_worker *worker, nesti_record *frame,
+                                                const nesti_cpu_kind *kind, nesti_outcome outcome);
 NESTI_EXTERN void *nesti_cpu_scratch(nesti_worker *worker, nesti_record *frame, int64_t count,
                                      size_t size);
 /* Stand in for the body of a task that has only a CUDA one. */
 NESTI_EXTERN nesti_outcome nesti_cpu_refuse_one(nesti_worker *worker, nesti_record *record);
 NESTI_EXTERN nesti_outcome nesti_cpu_refuse_row(nest_task *next, nesti_record *record,
                                                 int64_t x_end);
-NESTI_SLOW void nesti_cpu_fail(nesti_worker *worker, const nesti_record *frame, int64_t index,
-                               nest_status status, const char *message);
+NESTI_EXTERN void nesti_cpu_fail(nesti_worker *worker, const nesti_record *frame, int64_t index,
+                                 nest_status status, const char *message);
 
 NESTI_CPU_INLINE bool nesti_cpu_try_push(nesti_worker *worker, nesti_record *record) {
-  const int64_t bottom = __atomic_load_n(&worker->bottom, __ATOMIC_RELAXED);
-  if (__builtin_expect(bottom >= __atomic_load_n(&worker->limit, __ATOMIC_RELAXED), 0)) {
+  const int64_t bottom = worker->bottom;
+  if (NESTI_RARELY(bottom >= __atomic_load_n(&worker->limit, __ATOMIC_RELAXED))) {
     return false;
   }
   __atomic_store_n(&worker->slots[bottom & worker->mask], record, __ATOMIC_RELAXED);
@@ -111,39 +118,68 @@ NESTI_CPU_INLINE bool nesti_cpu_push(nesti_worker *worker, nesti_record *record)
   return nesti_cpu_try_push(worker, record) || nesti_cpu_push_slowly(worker, record);
 }
 
+/* The caller takes one from free_count, now or when the loan ends, even if this returns NULL. */
 NESTI_CPU_INLINE nesti_record *
-nesti_cpu_take_record(nesti_worker *worker, const nesti_cpu_kind *kind, nesti_record *parent) {
-  if (__builtin_expect(worker->free_count == 0, 0) && !nesti_cpu_refill(worker, kind)) {
+nesti_cpu_borrow_record(nesti_worker *worker, const nesti_cpu_kind *kind, nesti_record *parent) {
+  if (NESTI_RARELY(!worker->free) && !nesti_cpu_refill(worker, kind)) {
     return NULL;
   }
-  nesti_record *record = worker->free_records[--worker->free_count];
+  nesti_record *record = worker->free;
+  worker->free = record->next;
   record->kind = kind;
   record->parent = parent;
   record->run = worker->run;
-  record->form = kind->needs.scratch_bytes >= NESTI_NOTABLE_SCRATCH_BYTES ? NESTI_FORM_ADMIT : 0;
   return record;
+}
+
+NESTI_CPU_INLINE nesti_record *
+nesti_cpu_take_record(nesti_worker *worker, const nesti_cpu_kind *kind, nesti_record *parent) {
+  worker->free_count--;
+  return nesti_cpu_borrow_record(worker, kind, parent);
 }
 
 NESTI_CPU_INLINE void *nesti_cpu_args(nesti_record *record, size_t bytes) {
   return bytes <= NESTI_RECORD_ARGS_BYTES ? record->args.bytes : record->args.elsewhere;
 }
 
-/* A record that lacks only its arguments, or NULL if there is nothing to spawn. */
+NESTI_CPU_INLINE bool nesti_cpu_is_single(nest_grid grid) {
+  return grid.x == 1 && grid.y == 1 && grid.z == 1 && grid.team_bytes == 0 &&
+         grid.scratch_bytes == 0 && grid.spawns == 0;
+}
+
+NESTI_CPU_INLINE bool nesti_cpu_needs_admission(const nesti_cpu_kind *kind, nest_grid grid) {
+  return kind->needs.scratch_bytes >= NESTI_NOTABLE_SCRATCH_BYTES ||
+         grid.scratch_bytes >= NESTI_NOTABLE_SCRATCH_BYTES;
+}
+
+/* The number of instances. A grid that is not valid has none, and fails the run. */
+NESTI_CPU_INLINE int64_t nesti_cpu_count(nesti_worker *worker, const nesti_cpu_kind *kind,
+                                         nest_grid grid) {
+  const int64_t count = nesti_grid_count(grid, kind->team, &kind->needs);
+  if (NESTI_RARELY(count < 0)) {
+    nesti_cpu_refuse_grid(worker, kind);
+    return 0;
+  }
+  return count;
+}
+
+/* Borrows a record for one or more instances, which lacks only its arguments. NULL on failure. */
 NESTI_CPU_INLINE nesti_record *nesti_cpu_new_spawn(nesti_worker *worker, nesti_record *parent,
                                                    const nesti_cpu_kind *kind, nest_grid grid,
-                                                   size_t args_bytes) {
-  nesti_record *record = nesti_cpu_take_record(worker, kind, parent);
+                                                   int64_t count, size_t args_bytes) {
+  nesti_record *record = nesti_cpu_borrow_record(worker, kind, parent);
   if (!record) {
     return NULL;
   }
-  const bool is_plain = grid.x == 1 && grid.y == 1 && grid.z == 1 && grid.team_bytes == 0 &&
-                        grid.scratch_bytes == 0 && grid.spawns == 0 &&
-                        (uint64_t)kind->needs.team_bytes <= NEST_MAX_TEAM_BYTES / 32;
-  if (!is_plain) {
-    const nest_grid in_memory = grid;
-    if (!nesti_cpu_set_grid(worker, record, &in_memory)) {
-      return NULL;
-    }
+  if (!nesti_cpu_is_single(grid)) {
+    record->form = NESTI_FORM_GRID;
+    record->grid = grid;
+    record->begin = 0;
+    record->end = count;
+    record->pending = count;
+  }
+  if (nesti_cpu_needs_admission(kind, grid)) {
+    record->form |= NESTI_FORM_ADMIT;
   }
   if (args_bytes > NESTI_RECORD_ARGS_BYTES && !nesti_cpu_place_args(worker, record, args_bytes)) {
     return NULL;
@@ -151,18 +187,79 @@ NESTI_CPU_INLINE nesti_record *nesti_cpu_new_spawn(nesti_worker *worker, nesti_r
   return record;
 }
 
-NESTI_CPU_INLINE void nesti_cpu_submit(nest_task *t, nesti_record *record) {
-  t->holds_something = true;
-  if (!t->cpu.later_end) {
-    t->cpu.pushed += nesti_cpu_push(t->cpu.worker, record);
-    return;
+/* A spawn that came to nothing counts as a child that was stolen and has finished. So the number of
+ * an instance's children does not depend on failures, and the compiler can know it. */
+NESTI_CPU_INLINE void nesti_cpu_write_off_child(nesti_record *frame) {
+  __atomic_fetch_sub(&frame->pending, 1, __ATOMIC_RELAXED);
+}
+
+/* Readies the list of later stages for one more spawn. */
+NESTI_CPU_INLINE void nesti_cpu_stop_holding(nest_task *t) {
+  nesti_record *frame = t->cpu.frame;
+  if (t->cpu.held_kind) {
+    nesti_cpu_queue_held(t->cpu.worker, frame, t->cpu.held_kind, 0);
+    t->cpu.later_end = frame->later ? &frame->later->next : &frame->later;
+    t->cpu.held_kind = NULL;
   }
-  record->next = NULL;
-  record->starts_stage = t->cpu.new_stage;
-  *t->cpu.later_end = record;
-  t->cpu.later_end = &record->next;
-  t->cpu.new_stage = false;
-  t->cpu.later_count++;
+  t->cpu.has_later = true;
+}
+
+NESTI_CPU_INLINE void nesti_cpu_note_child(nest_task *t, const nesti_cpu_kind *plain_kind) {
+  t->cpu.previous.record = t->cpu.newest.record;
+  t->cpu.previous.plain_kind = t->cpu.newest.plain_kind;
+  t->cpu.newest.record = t->cpu.unsent;
+  t->cpu.newest.plain_kind = plain_kind;
+  t->cpu.pushed++;
+  if (!t->cpu.unsent) {
+    nesti_cpu_write_off_child(t->cpu.frame);
+  }
+}
+
+/* Where to write the arguments of a new spawn, or NULL. nesti_cpu_end_spawn follows them. */
+NESTI_CPU_INLINE void *nesti_cpu_begin_spawn(nest_task *t, const nesti_cpu_kind *kind,
+                                             nest_grid grid, size_t args_bytes) {
+  const int64_t count = nesti_cpu_count(t->cpu.worker, kind, grid);
+  if (count == 0) {
+    return NULL;
+  }
+  t->holds_something = true;
+  const bool is_plain = nesti_cpu_is_single(grid) && !nesti_cpu_needs_admission(kind, grid);
+  if (t->cpu.later_end) {
+    if (is_plain && args_bytes <= NESTI_RECORD_ARGS_BYTES && !t->cpu.held_kind &&
+        !t->cpu.has_later) {
+      t->cpu.held_kind = kind;
+      t->cpu.held_bytes = (uint32_t)args_bytes;
+      t->cpu.new_stage = false;
+      return t->cpu.frame->args.bytes;
+    }
+    nesti_cpu_stop_holding(t);
+  }
+  if (t->cpu.later_end || t->cpu.pushed >= NESTI_PAIR) {
+    t->cpu.worker->free_count--;
+  }
+  t->cpu.unsent = nesti_cpu_new_spawn(t->cpu.worker, t->cpu.frame, kind, grid, count, args_bytes);
+  if (!t->cpu.later_end) {
+    nesti_cpu_note_child(t, is_plain ? kind : NULL);
+  }
+  return t->cpu.unsent ? nesti_cpu_args(t->cpu.unsent, args_bytes) : NULL;
+}
+
+NESTI_CPU_INLINE void nesti_cpu_end_spawn(nest_task *t) {
+  nesti_record *record = t->cpu.unsent;
+  if (!t->cpu.later_end) {
+    if (t->cpu.pushed == 1) {
+      t->cpu.first_position = t->cpu.worker->bottom;
+    }
+    if (!nesti_cpu_push(t->cpu.worker, record)) {
+      nesti_cpu_write_off_child(t->cpu.frame);
+    }
+  } else if (!t->cpu.held_kind) {
+    record->next = NULL;
+    record->starts_stage = t->cpu.new_stage;
+    *t->cpu.later_end = record;
+    t->cpu.later_end = &record->next;
+    t->cpu.new_stage = false;
+  }
 }
 
 NESTI_CPU_INLINE void nesti_cpu_next_stage(nest_task *t) {
@@ -189,9 +286,12 @@ NESTI_CPU_INLINE void nesti_cpu_clear(nest_task *t) {
   t->holds_something = false;
   t->cpu.later_end = NULL;
   t->cpu.pushed = 0;
-  t->cpu.later_count = 0;
-  t->cpu.newest = NULL;
-  t->cpu.newest_kind = NULL;
+  t->cpu.newest.record = t->cpu.previous.record = t->cpu.unsent = NULL;
+  t->cpu.newest.plain_kind = t->cpu.previous.plain_kind = NULL;
+  t->cpu.first_position = INT64_MIN;
+  t->cpu.held_kind = NULL;
+  t->cpu.held_bytes = 0;
+  t->cpu.has_later = false;
   t->cpu.owns_block = false;
   t->cpu.new_stage = false;
   t->cpu.took_small_scratch = false;
@@ -203,14 +303,6 @@ NESTI_CPU_INLINE void nesti_cpu_begin(nest_task *t, nesti_worker *worker, nesti_
   t->team_memory = worker->team_memory;
   t->cpu.worker = worker;
   t->cpu.frame = frame;
-}
-
-NESTI_CPU_INLINE nesti_outcome nesti_cpu_end(const nest_task *t) {
-  if (t->scope != NESTI_WHOLE_TEAM) {
-    nesti_cpu_fail(t->cpu.worker, t->cpu.frame, t->index, NEST_ERROR_TASK,
-                   "it left a team loop by return or goto, which hangs a team on a GPU");
-  }
-  return t->holds_something ? 1 + t->cpu.pushed : 0;
 }
 
 /* A copy whose fresh state the compiler can see. */

@@ -1,51 +1,37 @@
-/* The two functions through which the CPU back end runs a task. The one for a single instance has
- * the commonest join inlined, where the compiler knows what the body spawned. */
+/* The two functions through which the CPU back end runs a task. They have the commonest joins
+ * inlined, where the compiler knows what the body spawned. */
 #ifndef NESTRT_DETAIL_CPU_ENTRIES_H
 #define NESTRT_DETAIL_CPU_ENTRIES_H
 
 #include <nestrt/detail/cpu.h>
 
-/* Each returns true if the record has finished, with all its descendants, and is freed. After
- * false, whoever finishes it reports to its parent. */
-NESTI_EXTERN bool nesti_cpu_execute_slowly(nesti_worker *worker, nesti_record *record);
+/* Returns true if the frame has finished, with all its descendants, and is freed. After false,
+ * whoever finishes it reports to its parent. */
 NESTI_EXTERN bool nesti_cpu_finish_frame(nesti_worker *worker, nesti_record *frame,
                                          int64_t unfinished);
 
+/* Runs the frame's children that are still in the deque, and returns how many have not finished. */
+NESTI_EXTERN int64_t nesti_cpu_execute_children(nesti_worker *worker, const nesti_record *frame,
+                                                int64_t unfinished);
+
 /* Ends a pop that may have met a thief, and returns whether the owner has the record. */
-NESTI_SLOW bool nesti_cpu_contest_pop(nesti_worker *worker, int64_t last);
-/* Pushes where a pop has just made room, or where nesti_deque_reserve has. */
-NESTI_EXTERN void nesti_cpu_put_back(nesti_worker *worker, nesti_record *record);
-/* Returns half of a full cache of records to the store. */
-NESTI_SLOW void nesti_cpu_spill(nesti_worker *worker);
+NESTI_EXTERN bool nesti_cpu_contest_pop(nesti_worker *worker, int64_t last);
 
-/* Frees a record that has no pending children, later stages or scratch. */
-NESTI_CPU_INLINE void nesti_cpu_free_record(nesti_worker *worker, nesti_record *record) {
-  if (__builtin_expect(worker->free_count == worker->free_limit, 0)) {
-    nesti_cpu_spill(worker);
-  }
-  worker->free_records[worker->free_count++] = record;
+/* Puts a record, which is as a free one must be, in the cache without counting it. */
+NESTI_CPU_INLINE void nesti_cpu_return_record(nesti_worker *worker, nesti_record *record) {
+  record->next = worker->free;
+  worker->free = record;
 }
 
-/* Takes the newest record from the worker's own deque, if there is one. */
-NESTI_CPU_INLINE bool nesti_cpu_pop(nesti_worker *worker, nesti_record **record) {
-  const int64_t last = __atomic_load_n(&worker->bottom, __ATOMIC_RELAXED) - 1;
-  *record = __atomic_load_n(&worker->slots[last & worker->mask], __ATOMIC_RELAXED);
+NESTI_CPU_INLINE void nesti_cpu_end_loans(nesti_worker *worker, int64_t children) {
+  worker->free_count -= children < NESTI_PAIR ? children : (int64_t)NESTI_PAIR;
+}
+
+/* Takes the record at `last`, which is the bottom one if there is any, unless a thief has it. */
+NESTI_CPU_INLINE bool nesti_cpu_claim(nesti_worker *worker, int64_t last) {
   __atomic_store_n(&worker->bottom, last, __ATOMIC_SEQ_CST);
-  return __builtin_expect(__atomic_load_n(&worker->top, __ATOMIC_SEQ_CST) < last, 1) ||
+  return !NESTI_RARELY(__atomic_load_n(&worker->top, __ATOMIC_SEQ_CST) >= last) ||
          nesti_cpu_contest_pop(worker, last);
-}
-
-/* The same, if it is a child of `frame`. A stack that got too deep leaves others on top. */
-NESTI_CPU_INLINE bool nesti_cpu_pop_child(nesti_worker *worker, const nesti_record *frame,
-                                          nesti_record **child) {
-  if (!nesti_cpu_pop(worker, child)) {
-    return false;
-  }
-  if (__builtin_expect((*child)->parent != frame, 0)) {
-    nesti_cpu_put_back(worker, *child);
-    return false;
-  }
-  return true;
 }
 
 NESTI_CPU_INLINE uintptr_t nesti_stack_pointer(void) {
@@ -67,50 +53,115 @@ NESTI_CPU_INLINE bool nesti_cpu_is_plain_run(const nesti_worker *worker) {
   return __atomic_load_n((const unsigned *)worker->run, __ATOMIC_RELAXED) == 0;
 }
 
-NESTI_CPU_INLINE bool nesti_cpu_settle(nesti_worker *worker, nesti_record *record,
-                                       nesti_outcome outcome) {
-  if (__builtin_expect(outcome != 0, 0)) {
+/* Runs a borrowed record that has no form, and ends the loan. Where the compiler knows the kind,
+ * the call is direct. */
+NESTI_CPU_INLINE bool nesti_cpu_execute_borrowed(nesti_worker *worker, nesti_record *record,
+                                                 const nesti_cpu_kind *kind) {
+  const nesti_outcome outcome = kind->run_one(worker, record);
+  if (NESTI_RARELY(outcome != 0)) {
+    nesti_cpu_end_loans(worker, 1);
     return nesti_cpu_finish_frame(worker, record, outcome - 1);
   }
-  nesti_cpu_free_record(worker, record);
+  nesti_cpu_return_record(worker, record);
   return true;
 }
 
-/* Runs a record of a plain run. */
-NESTI_CPU_INLINE bool nesti_cpu_execute(nesti_worker *worker, nesti_record *record,
-                                        const nesti_cpu_kind *kind) {
-  if (__builtin_expect(record->form != 0, 0)) {
-    return nesti_cpu_execute_slowly(worker, record);
+/* Runs the first stage's spawn of this number, if it is still at the bottom of the deque. Its slot
+ * need not be read: once a thief has taken a position, no push uses that position again. */
+NESTI_CPU_INLINE bool nesti_cpu_execute_child(const nest_task *t, const nesti_child *child,
+                                              int64_t number) {
+  nesti_worker *worker = t->cpu.worker;
+  const int64_t position = t->cpu.first_position + number;
+  if (NESTI_RARELY(worker->bottom - 1 != position || !nesti_cpu_claim(worker, position))) {
+    nesti_cpu_end_loans(worker, 1);
+    return false;
   }
-  return nesti_cpu_settle(worker, record, kind->run_one(worker, record));
+  return nesti_cpu_execute_borrowed(worker, child->record, child->plain_kind);
+}
+
+/* Runs the first stage, and returns how many of its spawns have not finished. */
+NESTI_CPU_INLINE int64_t nesti_cpu_execute_first_stage(const nest_task *t) {
+  const int64_t pushed = t->cpu.pushed;
+  if (pushed == 0) {
+    return 0;
+  }
+  if (pushed > NESTI_PAIR || !t->cpu.newest.plain_kind ||
+      (pushed == 2 && !t->cpu.previous.plain_kind)) {
+    nesti_cpu_end_loans(t->cpu.worker, pushed);
+    return nesti_cpu_execute_children(t->cpu.worker, t->cpu.frame, pushed);
+  }
+  if (NESTI_RARELY(!nesti_cpu_execute_child(t, &t->cpu.newest, pushed - 1))) {
+    nesti_cpu_end_loans(t->cpu.worker, pushed - 1);
+    return pushed;
+  }
+  return pushed == 2 && NESTI_RARELY(!nesti_cpu_execute_child(t, &t->cpu.previous, 0));
+}
+
+/* As a continuation, such a task runs in its parent's frame, whose small scratch is in use. */
+NESTI_CPU_INLINE bool nesti_cpu_may_share_frame(const nesti_cpu_kind *kind) {
+  return kind->needs.spawns == NEST_NO_SPAWNS;
+}
+
+NESTI_CPU_INLINE nesti_outcome nesti_cpu_execute_held(const nest_task *t) {
+  const nesti_cpu_kind *kind = t->cpu.held_kind;
+  nesti_record *frame = t->cpu.frame;
+  if (nesti_cpu_may_share_frame(kind) && !t->cpu.owns_block) {
+    frame->kind = kind;
+    return kind->run_one(t->cpu.worker, frame);
+  }
+  nesti_record *record = nesti_cpu_borrow_record(t->cpu.worker, kind, frame);
+  if (!record) {
+    nesti_cpu_end_loans(t->cpu.worker, 1);
+    return 1;
+  }
+  __builtin_memcpy(record->args.bytes, frame->args.bytes, t->cpu.held_bytes);
+  if (!nesti_cpu_execute_borrowed(t->cpu.worker, record, kind)) {
+    return 2;
+  }
+  return t->cpu.owns_block;
+}
+
+/* Ends an instance, and leaves all that it holds to nesti_cpu_finish_frame. */
+NESTI_CPU_INLINE nesti_outcome nesti_cpu_leave(const nest_task *t, int64_t unfinished) {
+  if (t->cpu.held_kind) {
+    return nesti_cpu_queue_held(t->cpu.worker, t->cpu.frame, t->cpu.held_kind, 1 + unfinished);
+  }
+  return 1 + unfinished;
 }
 
 /* Ends an instance: runs its first stage and a lone continuation, for as long as all goes well. */
 NESTI_CPU_INLINE nesti_outcome nesti_cpu_join(const nest_task *t) {
   nesti_worker *worker = t->cpu.worker;
-  nesti_record *frame = t->cpu.frame;
-  const nesti_outcome outcome = nesti_cpu_end(t);
-  if (outcome == 0 ||
-      __builtin_expect(!nesti_cpu_has_stack(worker) || !nesti_cpu_is_plain_run(worker), 0)) {
-    return outcome;
+  if (t->scope != NESTI_WHOLE_TEAM) {
+    nesti_cpu_fail(worker, t->cpu.frame, t->index, NEST_ERROR_TASK,
+                   "it left a team loop by return or goto, which hangs a team on a GPU");
   }
-  for (int64_t unfinished = t->cpu.pushed; unfinished > 0; unfinished--) {
-    nesti_record *child = NULL;
-    if (!nesti_cpu_pop_child(worker, frame, &child) ||
-        !nesti_cpu_execute(worker, child, child->kind)) {
-      return 1 + unfinished;
-    }
+  if (!t->holds_something) {
+    return 0;
   }
-  if (t->cpu.later_count != 0) {
-    if (t->cpu.later_count > 1 || !t->cpu.newest || !nesti_cpu_is_plain_run(worker)) {
-      return 1;
-    }
-    frame->later = NULL;
-    if (!nesti_cpu_execute(worker, t->cpu.newest, t->cpu.newest_kind)) {
-      return 2;
-    }
+  if (NESTI_RARELY(!nesti_cpu_has_stack(worker) || !nesti_cpu_is_plain_run(worker))) {
+    nesti_cpu_end_loans(worker, t->cpu.pushed);
+    return nesti_cpu_leave(t, t->cpu.pushed);
   }
-  return t->cpu.owns_block;
+  const int64_t unfinished = nesti_cpu_execute_first_stage(t);
+  if (NESTI_RARELY(unfinished != 0)) {
+    return nesti_cpu_leave(t, unfinished);
+  }
+  if (!t->cpu.held_kind) {
+    return t->cpu.has_later || t->cpu.owns_block;
+  }
+  return NESTI_RARELY(!nesti_cpu_is_plain_run(worker)) ? nesti_cpu_leave(t, 0)
+                                                       : nesti_cpu_execute_held(t);
+}
+
+/* The next instance uses the same frame, which a continuation may have run in. */
+NESTI_CPU_INLINE nesti_outcome nesti_cpu_join_in_row(const nest_task *t,
+                                                     const nesti_cpu_kind *kind) {
+  const nesti_outcome outcome = nesti_cpu_join(t);
+  if (t->cpu.held_kind && outcome == 0) {
+    t->cpu.frame->kind = kind;
+  }
+  return outcome;
 }
 
 /* Macros, because the body must be inlined into both, and C has no templates. */
@@ -118,8 +169,11 @@ NESTI_CPU_INLINE nesti_outcome nesti_cpu_join(const nest_task *t) {
   static nesti_outcome nesti_one_##name(nesti_worker *worker, nesti_record *record) {              \
     nest_task t;                                                                                   \
     nesti_cpu_begin(&t, worker, record);                                                           \
+    t.cpu.took_small_scratch = nesti_cpu_may_share_frame(&nesti_cpu_of_##name);                    \
     t.holds_something = t.cpu.owns_block = sizeof(args_type) > NESTI_RECORD_ARGS_BYTES;            \
-    nesti_body_##name(&t, (const args_type *)nesti_cpu_args(record, sizeof(args_type)));           \
+    const args_type *stored = (const args_type *)nesti_cpu_args(record, sizeof(args_type));        \
+    const args_type args = *stored;                                                                \
+    nesti_body_##name(&t, sizeof args <= NESTI_RECORD_ARGS_BYTES ? &args : stored);                \
     return nesti_cpu_join(&t);                                                                     \
   }
 
@@ -134,7 +188,7 @@ NESTI_CPU_INLINE nesti_outcome nesti_cpu_join(const nest_task *t) {
       nest_task t;                                                                                 \
       nesti_cpu_begin_in_row(&t, &first, step);                                                    \
       nesti_body_##name(&t, &args);                                                                \
-      outcome = nesti_cpu_end(&t);                                                                 \
+      outcome = nesti_cpu_join_in_row(&t, &nesti_cpu_of_##name);                                   \
     }                                                                                              \
     next->index += step;                                                                           \
     next->x += step;                                                                               \
