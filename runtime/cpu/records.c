@@ -136,6 +136,10 @@ nesti_outcome nesti_cpu_queue_held(nesti_worker *fast, nesti_record *frame,
   return outcome;
 }
 
+void nesti_cpu_release_scratch(nesti_worker *fast, nesti_record *frame) {
+  nesti_scratch_release(nesti_whole_worker(fast), frame);
+}
+
 void nesti_record_discard(nesti_cpu_worker *worker, nesti_record *record) {
   nesti_scratch_release(worker, record);
   record->pending = 0;

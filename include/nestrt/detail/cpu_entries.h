@@ -14,6 +14,8 @@ NESTI_EXTERN bool nesti_cpu_finish_frame(nesti_worker *worker, nesti_record *fra
 NESTI_EXTERN int64_t nesti_cpu_execute_children(nesti_worker *worker, const nesti_record *frame,
                                                 int64_t unfinished);
 
+NESTI_EXTERN void nesti_cpu_release_scratch(nesti_worker *worker, nesti_record *frame);
+
 /* Ends a pop that may have met a thief, and returns whether the owner has the record. */
 NESTI_EXTERN bool nesti_cpu_contest_pop(nesti_worker *worker, int64_t last);
 
@@ -97,6 +99,14 @@ NESTI_CPU_INLINE int64_t nesti_cpu_execute_first_stage(const nest_task *t) {
   return pushed == 2 && NESTI_RARELY(!nesti_cpu_execute_child(t, &t->cpu.previous, 0));
 }
 
+/* Ends an instance whose descendants have all finished. */
+NESTI_CPU_INLINE nesti_outcome nesti_cpu_end_in_place(const nest_task *t) {
+  if (t->cpu.owns_block) {
+    nesti_cpu_release_scratch(t->cpu.worker, t->cpu.frame);
+  }
+  return 0;
+}
+
 /* As a continuation, such a task runs in its parent's frame, whose small scratch is in use. */
 NESTI_CPU_INLINE bool nesti_cpu_may_share_frame(const nesti_cpu_kind *kind) {
   return kind->needs.spawns == NEST_NO_SPAWNS;
@@ -118,7 +128,7 @@ NESTI_CPU_INLINE nesti_outcome nesti_cpu_execute_held(const nest_task *t) {
   if (!nesti_cpu_execute_borrowed(t->cpu.worker, record, kind)) {
     return 2;
   }
-  return t->cpu.owns_block;
+  return nesti_cpu_end_in_place(t);
 }
 
 /* Ends an instance, and leaves all that it holds to nesti_cpu_finish_frame. */
@@ -148,7 +158,7 @@ NESTI_CPU_INLINE nesti_outcome nesti_cpu_join(const nest_task *t) {
     return nesti_cpu_leave(t, unfinished);
   }
   if (!t->cpu.held_kind) {
-    return t->cpu.has_later || t->cpu.owns_block;
+    return t->cpu.has_later ? 1 : nesti_cpu_end_in_place(t);
   }
   return NESTI_RARELY(!nesti_cpu_is_plain_run(worker)) ? nesti_cpu_leave(t, 0)
                                                        : nesti_cpu_execute_held(t);
@@ -164,35 +174,41 @@ NESTI_CPU_INLINE nesti_outcome nesti_cpu_join_in_row(const nest_task *t,
   return outcome;
 }
 
-/* Macros, because the body must be inlined into both, and C has no templates. */
+/* Macros, because the body must be inlined into both, and C has no templates. Their names are
+ * prefixed so that none hides the type of the arguments. */
 #define NESTI_CPU_RUN_ONE(name, args_type)                                                         \
-  static nesti_outcome nesti_one_##name(nesti_worker *worker, nesti_record *record) {              \
-    nest_task t;                                                                                   \
-    nesti_cpu_begin(&t, worker, record);                                                           \
-    t.cpu.took_small_scratch = nesti_cpu_may_share_frame(&nesti_cpu_of_##name);                    \
-    t.holds_something = t.cpu.owns_block = sizeof(args_type) > NESTI_RECORD_ARGS_BYTES;            \
-    const args_type *stored = (const args_type *)nesti_cpu_args(record, sizeof(args_type));        \
-    const args_type args = *stored;                                                                \
-    nesti_body_##name(&t, sizeof args <= NESTI_RECORD_ARGS_BYTES ? &args : stored);                \
-    return nesti_cpu_join(&t);                                                                     \
+  static nesti_outcome nesti_one_##name(nesti_worker *nesti_self, nesti_record *nesti_spawn) {     \
+    nest_task nesti_t;                                                                             \
+    nesti_cpu_begin(&nesti_t, nesti_self, nesti_spawn);                                            \
+    nesti_t.cpu.took_small_scratch = nesti_cpu_may_share_frame(&nesti_cpu_of_##name);              \
+    nesti_t.holds_something = nesti_t.cpu.owns_block =                                             \
+        sizeof(args_type) > NESTI_RECORD_ARGS_BYTES;                                               \
+    const args_type *nesti_stored =                                                                \
+        (const args_type *)nesti_cpu_args(nesti_spawn, sizeof(args_type));                         \
+    const args_type nesti_args = *nesti_stored;                                                    \
+    nesti_body_##name(&nesti_t,                                                                    \
+                      sizeof nesti_args <= NESTI_RECORD_ARGS_BYTES ? &nesti_args : nesti_stored);  \
+    return nesti_cpu_join(&nesti_t);                                                               \
   }
 
 #define NESTI_CPU_RUN_ROW(name, args_type)                                                         \
-  static nesti_outcome nesti_row_##name(nest_task *next, nesti_record *record, int64_t x_end) {    \
-    const args_type args = *(const args_type *)nesti_cpu_args(record, sizeof(args_type));          \
-    const nest_task first = *next;                                                                 \
-    const int64_t length = x_end - first.x;                                                        \
-    nesti_outcome outcome = 0;                                                                     \
-    int64_t step = 0;                                                                              \
-    for (; step < length && outcome == 0; step++) {                                                \
-      nest_task t;                                                                                 \
-      nesti_cpu_begin_in_row(&t, &first, step);                                                    \
-      nesti_body_##name(&t, &args);                                                                \
-      outcome = nesti_cpu_join_in_row(&t, &nesti_cpu_of_##name);                                   \
+  static nesti_outcome nesti_row_##name(nest_task *nesti_next, nesti_record *nesti_spawn,          \
+                                        int64_t nesti_x_end) {                                     \
+    const args_type nesti_args =                                                                   \
+        *(const args_type *)nesti_cpu_args(nesti_spawn, sizeof(args_type));                        \
+    const nest_task nesti_first = *nesti_next;                                                     \
+    const int64_t nesti_length = nesti_x_end - nesti_first.x;                                      \
+    nesti_outcome nesti_left = 0;                                                                  \
+    int64_t nesti_step = 0;                                                                        \
+    for (; nesti_step < nesti_length && nesti_left == 0; nesti_step++) {                           \
+      nest_task nesti_t;                                                                           \
+      nesti_cpu_begin_in_row(&nesti_t, &nesti_first, nesti_step);                                  \
+      nesti_body_##name(&nesti_t, &nesti_args);                                                    \
+      nesti_left = nesti_cpu_join_in_row(&nesti_t, &nesti_cpu_of_##name);                          \
     }                                                                                              \
-    next->index += step;                                                                           \
-    next->x += step;                                                                               \
-    return outcome;                                                                                \
+    nesti_next->index += nesti_step;                                                               \
+    nesti_next->x += nesti_step;                                                                   \
+    return nesti_left;                                                                             \
   }
 
 #endif
