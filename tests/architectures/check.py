@@ -1,6 +1,6 @@
 """Builds the device code for several architectures, and checks that every kernel fits its launch.
 
-nvlink itself refuses a kernel whose registers do not fit its launch bounds. This adds what it cannot
+nvlink refuses a kernel whose registers do not fit its launch bounds. This adds what it cannot
 know. Usage: check.py BUILD_DIRECTORY
 """
 

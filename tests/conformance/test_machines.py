@@ -58,7 +58,10 @@ class Machines(unittest.TestCase):
 
     def test_without_a_gpu(self):
         for program in ("probe", "probe-shared"):
-            for backend, first in (("auto", "^cpu$"), ("cuda", "^no runtime: CUDA is not usable: ")):
+            for backend, first in (
+                ("auto", "^cpu$"),
+                ("cuda", "^no runtime: CUDA is not usable: "),
+            ):
                 environment = os.environ | {"NESTRT_BACKEND": backend, "CUDA_VISIBLE_DEVICES": ""}
                 output = subprocess.check_output([BIN / program], text=True, env=environment)
                 self.assertRegex(output.splitlines()[0], first)

@@ -1,4 +1,4 @@
-"""Programs outside the checkout, built against a package. Usage: SCRIPT BUILD_DIRECTORY [TEST...]"""
+"""Programs outside the checkout, built against a package. Usage: SCRIPT BUILD [TEST...]"""
 
 import json
 import os

@@ -106,11 +106,7 @@ class Counts(unittest.TestCase):
     def test_a_giant_group_is_spread_over_blocks(self):
         stats = self.measure([0] * ROWS, [1] * ROWS, "-k", "100")
         self.assertLess(stats["max_atomics_per_address"], ROWS / 32)
-        children = [
-            k
-            for k in stats["kernels"]
-            if "_in_block" in k["name"] or "merge" in k["name"]
-        ]
+        children = [k for k in stats["kernels"] if "_in_block" in k["name"] or "merge" in k["name"]]
         self.assertEqual(len(children), 2)
         for kernel in children:
             # A block reads and writes each row's number, and reads its value.

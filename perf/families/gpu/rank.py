@@ -56,9 +56,7 @@ class Problem:
         for name in table.arrow.column_names:
             table.numbers(name).tofile(self.folder / name)
 
-    def solve(
-        self, contender: str, rounds: int, prefix: Sequence[str | Path] = ()
-    ) -> str:
+    def solve(self, contender: str, rounds: int, prefix: Sequence[str | Path] = ()) -> str:
         command = [
             *prefix,
             self.program,
@@ -71,9 +69,7 @@ class Problem:
         require(done.returncode == 0, f"{contender} failed: {done.stderr.strip()}")
         for name, expected in self.answer.items():
             found = np.fromfile(self.folder / name, expected.dtype)
-            require(
-                np.array_equal(found, expected), f"{contender}: its {name} are wrong"
-            )
+            require(np.array_equal(found, expected), f"{contender}: its {name} are wrong")
         return done.stdout
 
 
@@ -87,9 +83,7 @@ def counts(shape: str, contender: str, settings: Settings) -> dict[str, float]:
     """Of the whole process, so ours include starting the runtime."""
     problem = simulated_problem(shape, settings)
     path = problem.folder / "stats.json"
-    problem.solve(
-        contender, 1, [settings.program("nest-sim"), *UNCHECKED, "--stats", path]
-    )
+    problem.solve(contender, 1, [settings.program("nest-sim"), *UNCHECKED, "--stats", path])
     stats = json.loads(path.read_text())
     return {
         "bytes": stats["global_bytes"],
@@ -113,13 +107,9 @@ def run(name: str, settings: Settings) -> Result:
     if measure == "time":
         figures = gpu_milliseconds(shape, settings)
     else:
-        contenders = (
-            (OURS, *FLAT, CHILD_GRIDS) if measure == "launches" else (OURS, *FLAT)
-        )
+        contenders = (OURS, *FLAT, CHILD_GRIDS) if measure == "launches" else (OURS, *FLAT)
         figures = {each: counts(shape, each, settings)[measure] for each in contenders}
     ours = figures.pop(OURS)
-    peer = (
-        CHILD_GRIDS if measure == "launches" else min(figures, key=figures.__getitem__)
-    )
+    peer = CHILD_GRIDS if measure == "launches" else min(figures, key=figures.__getitem__)
     unit = "ms" if measure == "time" else measure
     return Result(name, ours, figures.pop(peer), peer, unit, figures)
