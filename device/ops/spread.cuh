@@ -6,6 +6,8 @@
 
 #include <nestrt/cuda.h>
 
+#include <cub/util_device.cuh>
+
 #include <exception>
 
 /* Up to this many values, an operation is cut into tiles, which are tasks and so share their
@@ -27,6 +29,25 @@ constexpr int64_t NESTI_MOST_RADIX_PORTIONS = 32;
 NEST_DECLARE_TASK(nesti_cub_sort, nesti_sort_job);
 NEST_DECLARE_TASK(nesti_cub_sort_portions, nesti_sort_job);
 
+/* CUB finds its PTX version once for each device. If that fails it remembers the failure, and if it
+ * throws, every later call spins for ever. So we give it an answer that we already have. */
+[[maybe_unused]] static inline cudaError_t nesti_prime_cub() {
+  int device = 0;
+  int version = 0;
+  cudaError_t result = cudaGetDevice(&device);
+  if (result == cudaSuccess) {
+    result = cub::PtxVersionUncached(version);
+  }
+  if (result != cudaSuccess) {
+    return result;
+  }
+  const auto answer = [version](int &cached) {
+    cached = version;
+    return cudaSuccess;
+  };
+  return cub::GetPerDeviceAttributeCache<cub::PtxVersionCacheTag>()(answer, device).error;
+}
+
 /* On the host, CUB throws for a few failed CUDA calls, where it returns the error for the rest. */
 template <typename Algorithm>
 NEST_LAUNCHER_FN cudaError_t nesti_call_cub(Algorithm &algorithm, void *storage, size_t &bytes) {
@@ -34,7 +55,8 @@ NEST_LAUNCHER_FN cudaError_t nesti_call_cub(Algorithm &algorithm, void *storage,
   return algorithm(storage, bytes);
 #else
   try {
-    return algorithm(storage, bytes);
+    const cudaError_t primed = storage ? cudaSuccess : nesti_prime_cub();
+    return primed == cudaSuccess ? algorithm(storage, bytes) : primed;
   } catch (const std::exception &) {
     return cudaErrorUnknown;
   }
