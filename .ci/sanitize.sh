@@ -7,11 +7,13 @@ cd "$(dirname "$0")/.."
 
 targets=(test-planted test-tasks test-cpu test-graph test-trace test-rank test-rank-methods test-ops
   test-interop test-nest-rank test-misuse fault-subject fault-nest-rank soak)
-tests='planted/.*|tasks/.*|cpu|graph/.*|trace/.*|rank/(cpu|methods)|ops/cpu|interop/cpu'
-tests+='|nest-rank/cases|faults/.*|soak'
+tests='planted/.*|(tasks|graph|trace)/cpu/.*|trace/files/cpu|cpu|rank/(cpu|methods)|ops/cpu'
+tests+='|interop/cpu|nest-rank/cases|faults/.*|soak'
 
-# These run billions of steps.
-export SKIP_TESTS='@(*/row_numbers_do_not_wrap|*/indices_beyond_32_bits|*/the_published_*)'
+# The largest tests take minutes under a sanitizer. Set SKIP_TESTS to nothing to run them too.
+largest='cpu_large_cases/*|*/larger_tables|methods/!(each_is_reached*)|faults/each_*'
+largest+='|*/indices_beyond_32_bits|*/the_published_*'
+export SKIP_TESTS=${SKIP_TESTS-"@($largest)"}
 
 # Tests ask for more memory than there is, on purpose.
 export ASAN_OPTIONS=allocator_may_return_null=1

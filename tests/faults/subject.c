@@ -148,11 +148,11 @@ static work work_named(const char *name) {
   return NULL;
 }
 
-static void make_query(void) {
+static void make_query(int64_t rows) {
   injector_pause(true);
-  start_scenario(&ranked, 1, size);
-  add_key(&ranked, (recipe){.type = NEST_TEXT, .distinct = size / 10, .null_percent = 5});
-  add_order(&ranked, (recipe){.type = NEST_FLOAT64, .distinct = size}, NEST_DESCENDING);
+  start_scenario(&ranked, 1, rows);
+  add_key(&ranked, (recipe){.type = NEST_TEXT, .distinct = rows / 10, .null_percent = 5});
+  add_order(&ranked, (recipe){.type = NEST_FLOAT64, .distinct = rows}, NEST_DESCENDING);
   add_filter(&ranked, (recipe){.type = NEST_INT32, .distinct = 10}, NEST_NOT_EQUAL);
   ranked.query.k = 3;
   right_ranking = reference_ranking(&ranked);
@@ -168,7 +168,7 @@ int main(int count, char **words) {
   const work body = count == 3 ? work_named(words[1]) : NULL;
   require(body != NULL, "usage: fault-subject nothing|run|graph|rank|trap SIZE");
   size = strtoll(words[2], NULL, 10);
-  make_query();
+  make_query(body == do_run ? 10 : size); /* A run has no use for it. */
 
   nest_options options = NEST_OPTIONS_INIT;
   options.threads = 3;

@@ -28,6 +28,9 @@ SIMULATOR_COUNTS = {
     "--fail-alloc": ("allocations",),
     "--fail-launch": ("host_launches", "device_launches"),
 }
+# CUB asks for the device count and the PTX version once in a process, and remembers a failure.
+CUB_REMEMBERS = r"CUDA call of task 'nesti_\w+' failed: (invalid device ordinal|unknown error)"
+MOST_REMEMBERED = 4
 
 
 def check_subject(result, fault):
@@ -53,6 +56,7 @@ class Trial:
     chances: int
     was_hit: bool
     met_error: bool
+    is_remembered: bool = False
 
 
 def subject(name, size, **environment):
@@ -106,6 +110,8 @@ def attempt(work, fault, number):
 
 
 def judge(work, fault, result, stats):
+    if (MODE, fault) == ("host", "--fail-call") and re.search(CUB_REMEMBERS, result.stderr):
+        return Trial(0, was_hit=True, met_error=True, is_remembered=True)
     met_error = work.check(result, fault)
     ledger = re.search(r"requests (\d+) refused (\d+) leaked 0$", result.stderr)
     assert ledger
@@ -128,7 +134,10 @@ def sweep(work, fault, first=1):
     injected = sum(trial.was_hit for trial in trials)
     errors = sum(trial.met_error for trial in trials)
     print(f"{work.name}, {fault}: {injected} faults, {errors} clean errors", flush=True)
-    assert injected > 0
+    remembered = sum(trial.is_remembered for trial in trials)
+    if remembered:
+        print(f"  CUB remembered {remembered} of them")
+    assert injected > 0 and remembered <= MOST_REMEMBERED
     return injected
 
 

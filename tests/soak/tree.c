@@ -32,7 +32,7 @@ NEST_CPU_TASK(heavy, heavy_args, NEST_THREAD) {
 }
 
 /* Its plain reads let ThreadSanitizer check that a join orders them. */
-NEST_CPU_TASK(check_stage, check_args, NEST_THREAD) {
+NEST_CPU_TASK(check_stage, check_args, NEST_THREAD, .spawns = NEST_NO_SPAWNS) {
   const tree *earlier = &args->earlier;
   for (int64_t i = earlier->size - 1; i >= 0; i -= earlier->size / MOST_CHECKED + 1) {
     require(earlier->marks[i] == 1, "a stage began before the one before it had finished");
