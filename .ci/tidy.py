@@ -24,7 +24,8 @@ def gather_commands(builds: list[str]) -> dict[str, dict[str, str]]:
 
 def check(file: Path, is_built: bool) -> bool:
     command = ["clang-tidy", "--quiet", "--extra-arg=-Wno-unknown-warning-option", str(file)]
-    command += ["-p", str(DATABASE)] if is_built else ["--", "-Iinclude", "-Iruntime"]
+    standard = "-std=gnu11" if file.suffix == ".c" else "-std=c++17"
+    command += ["-p", str(DATABASE)] if is_built else ["--", standard, "-Iinclude", "-Iruntime"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout, done.stderr, flush=True)

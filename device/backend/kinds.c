@@ -9,6 +9,12 @@
 extern const nesti_cuda_kind *const __start_nesti_cuda_kinds[] NESTI_HIDDEN __attribute__((weak));
 extern const nesti_cuda_kind *const __stop_nesti_cuda_kinds[] NESTI_HIDDEN __attribute__((weak));
 
+/* Enough for the operators' kernels with all that they call, whether or not CUDA's figure for a
+ * kernel includes its callees. tests/architectures checks it against the linker's. */
+enum {
+  LEAST_STACK_BYTES = 2560
+};
+
 /* Unless a kernel asks for more, its own shared variables and its team memory share 48 KB. */
 static nest_status allow_team_memory(nesti_cuda *cuda, const void *kernel, int own_bytes,
                                      nest_error *error) {
@@ -60,7 +66,7 @@ nest_status nesti_load_kinds(nesti_cuda *cuda, nest_error *error) {
   if (!cuda->kinds) {
     return NESTI_FAIL(error, NEST_ERROR_MEMORY, "no memory for the table of tasks");
   }
-  size_t stack_bytes = 0;
+  size_t stack_bytes = LEAST_STACK_BYTES;
   nest_status status = load_kernel(cuda, nesti_planner_kernel(), &stack_bytes, error);
   for (size_t i = 0; status == NEST_OK && i < cuda->kind_count; i++) {
     const nesti_cuda_kind *kind = __start_nesti_cuda_kinds[i];

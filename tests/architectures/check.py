@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Builds the device code for several architectures, and checks that every kernel fits its launch.
 
 nvlink refuses a kernel whose registers do not fit its launch bounds. This adds what it cannot
@@ -17,9 +18,10 @@ PROGRAM = "test-tasks"
 
 REGISTERS_A_BLOCK = 65_536
 TASK_THREADS = 256
-SHARED_BYTES = 48 << 10
+SHARED_BYTES = 64 << 10  # What sm_75, the smallest, allows a kernel that asks, as task kernels do.
 MOST_TEAM_BYTES = 32 << 10
-DEFAULT_STACK_BYTES = 1024
+KINDS_SOURCE = (ROOT / "device/backend/kinds.c").read_text()
+STACK_BYTES = int(re.search(r"LEAST_STACK_BYTES = (\d+)", KINDS_SOURCE)[1])
 
 KERNEL = re.compile(
     r"Function properties for '(?P<name>\w+)': \(target: sm_(?P<architecture>\d+)\)\n"
@@ -53,7 +55,7 @@ def faults_of(kernel):
         yield f"{kernel['registers']} registers"
     if int(kernel["shared"]) + team_bytes > SHARED_BYTES:
         yield f"{kernel['shared']} bytes of shared memory"
-    if int(kernel["stack"]) > DEFAULT_STACK_BYTES:
+    if int(kernel["stack"]) > STACK_BYTES:
         yield f"{kernel['stack']} bytes of stack"
 
 
