@@ -27,10 +27,11 @@ def draw(bars: list[tuple[str, float, str]]) -> str:
     ]
     for row, (name, ratio, peer) in enumerate(bars):
         y = TOP + row * ROW
+        length = ratio * scale
         parts += [
             text(LABEL_WIDTH - 8, y + 14, name, "end"),
-            f'<rect x="{LABEL_WIDTH}" y="{y}" width="{ratio * scale:.0f}" height="18" fill="#38a"/>',
-            text(LABEL_WIDTH + ratio * scale + 6, y + 14, f"{ratio:.1f}x {peer}"),
+            f'<rect x="{LABEL_WIDTH}" y="{y}" width="{length:.0f}" height="18" fill="teal"/>',
+            text(LABEL_WIDTH + length + 6, y + 14, f"{ratio:.1f}x {peer}"),
         ]
     even = LABEL_WIDTH + scale
     parts.append(f'<path d="M{even:.0f} {TOP - 4}V{height - 8}" stroke="black"/></svg>')

@@ -18,5 +18,5 @@ abidw --headers-dir include/nestrt --drop-private-types --drop-undefined-syms --
 if [ "${1:-}" = --record ]; then
   cp $folder/libnestrt.abi $record
 fi
-abidiff --no-added-syms --suppressions tests/abi/may_grow.abignore $record $folder/libnestrt.abi
+abidiff --no-added-syms --suppressions tests/abi/allowed.abignore $record $folder/libnestrt.abi
 echo "The binary interface of libnestrt.so is as recorded."
