@@ -12,7 +12,7 @@ tests+='|interop/cpu|nest-rank/cases|faults/.*|soak'
 
 # The largest tests take minutes under a sanitizer. Set SKIP_TESTS to nothing to run them too.
 largest='cpu_large_cases/*|*/larger_tables|methods/!(each_is_reached*)|faults/each_*'
-largest+='|*/indices_beyond_32_bits|*/the_published_*'
+largest+='|*/indices_beyond_32_bits|*/indices_do_not_wrap_*|*/the_published_*'
 export SKIP_TESTS=${SKIP_TESTS-"@($largest)"}
 
 # Tests ask for more memory than there is, on purpose.
