@@ -28,7 +28,7 @@ SIMULATOR_COUNTS = {
     "--fail-alloc": ("allocations",),
     "--fail-launch": ("host_launches", "device_launches"),
 }
-# CUB asks for the device count and the PTX version once in a process, and remembers a failure.
+# CUB asks for the device count once in a process, and remembers a failure.
 CUB_REMEMBERS = r"CUDA call of task 'nesti_\w+' failed: (invalid device ordinal|unknown error)"
 MOST_REMEMBERED = 4
 

@@ -11,14 +11,31 @@
 static FILE *log_file;
 static atomic_ullong range_count;
 
-/* A handle is the text that it stands for, kept until the process ends. */
+/* A handle is the text that it stands for. NVTX never frees one, so they are kept in a list. */
+typedef struct kept_text {
+  struct kept_text *next;
+  char text[];
+} kept_text;
+
+static _Atomic(kept_text *) kept_texts;
+
+static void *keep(const char *text) {
+  const size_t bytes = strlen(text) + 1;
+  kept_text *kept = malloc(sizeof *kept + bytes);
+  if (!kept) {
+    abort();
+  }
+  kept->next = atomic_exchange(&kept_texts, kept);
+  return memcpy(kept->text, text, bytes);
+}
+
 static nvtxDomainHandle_t create_domain(const char *name) {
-  return (nvtxDomainHandle_t)strdup(name);
+  return keep(name);
 }
 
 static nvtxStringHandle_t register_string(nvtxDomainHandle_t domain, const char *text) {
   (void)domain;
-  return (nvtxStringHandle_t)strdup(text);
+  return keep(text);
 }
 
 static nvtxRangeId_t start_range(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *range) {
