@@ -19,7 +19,6 @@ typedef struct shape {
 } shape;
 
 typedef struct cost {
-  double first_seconds; /* With no memory to reuse. */
   double seconds;
   double bytes;
 } cost;
@@ -36,7 +35,6 @@ static cost rank_repeatedly(const nest_query *query) {
     const clock_t start = clock();
     require(!nest_rank(runtime, query, &ranking, &error), error.message);
     const double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
-    least.first_seconds = round == 0 ? seconds : least.first_seconds;
     least.seconds = round == 0 || seconds < least.seconds ? seconds : least.seconds;
     nest_ranking_destroy(ranking);
   }
@@ -82,7 +80,6 @@ int main(int count, char **words) {
     printf("%-16s  time x%.1f (%.3f s to %.3f s)  memory x%.1f (%.0f MB to %.0f MB)\n",
            shapes[i].name, large.seconds / small.seconds, small.seconds, large.seconds,
            large.bytes / small.bytes, small.bytes / 1e6, large.bytes / 1e6);
-    printf("%-16s  first call x%.1f\n", "", large.first_seconds / small.first_seconds);
     is_within = is_within && large.seconds <= MOST_GROWTH * small.seconds &&
                 large.bytes <= MOST_GROWTH * small.bytes;
   }
