@@ -17,7 +17,7 @@ RANKED = "1 5 4 2\n"
 needs_cuda = unittest.skipUnless(HAS_CUDA, "this build has no CUDA back end")
 
 
-def run(*command, cwd=None, status=0, **environment):
+def run(*command, cwd=None, status=0, with_stderr=False, **environment):
     done = subprocess.run(
         [str(word) for word in command],
         cwd=cwd,
@@ -28,7 +28,7 @@ def run(*command, cwd=None, status=0, **environment):
     )
     if done.returncode != status:
         raise AssertionError(f"{command} gave {done.returncode}:\n{done.stdout}{done.stderr}")
-    return done.stdout
+    return done.stdout + done.stderr if with_stderr else done.stdout
 
 
 class Outside(unittest.TestCase):
@@ -40,7 +40,7 @@ class Outside(unittest.TestCase):
     def build(self, project, name, *settings):
         folder = self.folder / name
         run("cmake", "-S", self.sources / project, "-B", folder, *settings)
-        self.log = run("cmake", "--build", folder, "--parallel", "2")
+        self.log = run("cmake", "--build", folder, "--parallel", "2", with_stderr=True)
         return folder
 
 
