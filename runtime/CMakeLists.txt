@@ -39,6 +39,9 @@ target_compile_definitions(nestrt_private INTERFACE
   $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE> NESTI_VERSION_TEXT="${PROJECT_VERSION}")
 target_compile_options(nestrt_private INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-fopenmp-simd>)
 target_link_libraries(nestrt_objects PRIVATE nestrt_private)
+# Plain C programs link these objects, so they must need nothing of the C++ library.
+target_compile_options(nestrt_objects PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
+target_include_directories(nestrt_objects SYSTEM PRIVATE "${NESTRT_HIGHWAY_INCLUDE_DIR}")
 
 add_library(nestrt SHARED core/plugin_loader.c $<TARGET_OBJECTS:nestrt_objects>)
 add_library(nestrt::nestrt ALIAS nestrt)

@@ -22,6 +22,12 @@ if(NOT NESTRT_XXHASH_INCLUDE_DIR)
                       "to CMAKE_PREFIX_PATH.")
 endif()
 
+find_path(NESTRT_HIGHWAY_INCLUDE_DIR hwy/highway.h)
+if(NOT NESTRT_HIGHWAY_INCLUDE_DIR)
+  message(FATAL_ERROR "nestrt needs Highway's headers (Debian: libhwy-dev). Install them, or add "
+                      "their prefix to CMAKE_PREFIX_PATH.")
+endif()
+
 include("${CMAKE_CURRENT_LIST_DIR}/cuda_toolkit.cmake")
 if(NESTRT_HAS_CUDA)
   message(STATUS "nestrt: CUDA back end ON, for architectures ${CMAKE_CUDA_ARCHITECTURES}")

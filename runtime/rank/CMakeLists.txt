@@ -34,9 +34,13 @@ target_sources(nestrt_objects PRIVATE
   cpu/scan/select.c
   cpu/scan/survey.c
   cpu/scan/wide.c
+  cpu/simd/code_kernels.cc
+  cpu/simd/isa.c
+  cpu/simd/item_kernels.cc
   cpu/simd/kernels_avx2.c
   cpu/simd/kernels_avx2_items.c
   cpu/simd/kernels_portable.c
+  cpu/simd/scan_kernels.cc
   cpu/sort/refine.c
   cpu/sort/scatter.c
   cpu/sort/sort.c

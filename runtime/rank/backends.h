@@ -41,8 +41,8 @@ typedef enum nesti_rank_method {
 
 /* Lets a test choose the CPU's kernels, and see which methods were used. Other callers zero it. */
 typedef struct nesti_rank_hooks {
-  bool portable;    /* Leave AVX2 unused. */
-  unsigned methods; /* The ranking sets the nesti_rank_method bits of those that it uses. */
+  int isas_withheld; /* Leave this many of the processor's best instruction sets unused. */
+  unsigned methods;  /* The ranking sets the nesti_rank_method bits of those that it uses. */
 } nesti_rank_hooks;
 
 /* Defined in cpu/driver.c. */

@@ -1,4 +1,4 @@
-/* Every method of the CPU agrees with the reference, with both sets of kernels. */
+/* Every method of the CPU agrees with the reference, with the kernels of each instruction set. */
 #include "directed.h"
 #include "rank/cpu/prune/group_table.h"
 
@@ -11,7 +11,7 @@ enum {
 };
 
 static nest_runtime *runtimes[RUNTIMES];
-static unsigned reached[2]; /* With the fastest kernels, and with the portable ones. */
+static unsigned reached[NESTI_ISA_COUNT]; /* By the number of instruction sets withheld. */
 
 static void start(void) {
   const int threads[RUNTIMES] = {1, 2, 5, 64};
@@ -31,11 +31,11 @@ typedef struct outcome {
   size_t extra_bytes; /* At the peak, beyond those that the result holds. */
 } outcome;
 
-static outcome expect_ranking(nest_runtime *runtime, const nest_query *query, bool portable,
+static outcome expect_ranking(nest_runtime *runtime, const nest_query *query, int withheld,
                               const nest_ranking *expected, const char *name) {
   nesti_host_memory *memory = &runtime->host_memory;
   memory->peak_bytes = memory->used_bytes;
-  nesti_rank_hooks hooks = {.portable = portable};
+  nesti_rank_hooks hooks = {.isas_withheld = withheld};
   nest_ranking *ranking = NULL;
   nest_error error;
   cr_assert_eq(rank_with_hooks(runtime, query, &hooks, &ranking, &error), NEST_OK, "%s",
@@ -45,7 +45,7 @@ static outcome expect_ranking(nest_runtime *runtime, const nest_query *query, bo
                  hooks.methods, difference);
   outcome seen = {hooks.methods, memory->peak_bytes - memory->used_bytes};
   nest_ranking_destroy(ranking);
-  reached[portable] |= hooks.methods;
+  reached[withheld] |= hooks.methods;
   return seen;
 }
 
@@ -83,7 +83,8 @@ static unsigned expect_right_everywhere(scenario *table, int turn, const char *n
   nest_ranking expected = reference_ranking(table);
   unsigned methods = 0;
   for (int i = 0; i < RUNTIMES; i++) {
-    outcome seen = expect_ranking(runtimes[i], &table->query, (i + turn) % 2, &expected, name);
+    outcome seen =
+        expect_ranking(runtimes[i], &table->query, (i + turn) % NESTI_ISA_COUNT, &expected, name);
     size_t allowed = allowed_bytes(table, runtimes[i]->options.threads);
     cr_assert_leq(seen.extra_bytes, allowed, "%s took %zu bytes of %zu", name, seen.extra_bytes,
                   allowed);
@@ -109,8 +110,9 @@ Test(methods, each_is_reached_and_right_under_every_tie_rule) {
     expect_right_everywhere(&table, 1, wanted->name);
     workbench_clear(&table.bench);
   }
-  cr_assert_eq(reached[0], NESTI_RANK_EVERY_METHOD, "reached %x", reached[0]);
-  cr_assert_eq(reached[1], NESTI_RANK_EVERY_METHOD, "reached %x", reached[1]);
+  for (int withheld = 0; withheld < NESTI_ISA_COUNT; withheld++) {
+    cr_assert_eq(reached[withheld], NESTI_RANK_EVERY_METHOD, "reached %x", reached[withheld]);
+  }
 }
 
 Test(methods, random_tables) {
@@ -144,7 +146,7 @@ Test(methods, giant_runs_are_cut_by_later_columns) {
     table.query.ties = (nest_ties)(seed % 5);
     table.query.k = seed % 7 < 2 ? NEST_ALL : rows * (seed % 7) / 16;
     nest_ranking expected = reference_ranking(&table);
-    outcome seen = expect_ranking(runtimes[RUNTIMES - 1], &table.query, false, &expected, "runs");
+    outcome seen = expect_ranking(runtimes[RUNTIMES - 1], &table.query, 0, &expected, "runs");
     cr_assert(seen.methods & NESTI_RANK_SPLIT_BY_COLUMNS, "seed %d took %x", seed, seen.methods);
     workbench_clear(&table.bench);
   }
@@ -160,7 +162,7 @@ Test(methods, a_table_takes_memory_for_its_groups_and_not_for_its_rows) {
   /* First every row ties, and then few do. */
   for (int pass = 0; pass < 2; pass++) {
     nest_ranking expected = reference_ranking(&table);
-    outcome seen = expect_ranking(runtimes[TWO_WORKERS], &table.query, false, &expected, "table");
+    outcome seen = expect_ranking(runtimes[TWO_WORKERS], &table.query, 0, &expected, "table");
     cr_assert_leq(seen.extra_bytes, (size_t)(2 * groups * k * 400), "took %zu", seen.extra_bytes);
     add_order(&table, (recipe){.type = NEST_FLOAT64, .distinct = 1 << 30}, NEST_ASCENDING);
   }
@@ -211,7 +213,7 @@ Test(methods, wide_keys_that_all_differ_keep_within_the_memory_bound) {
   add_order(&table, (recipe){.type = NEST_INT8, .distinct = 100, .null_percent = 99},
             NEST_ASCENDING);
   nest_ranking expected = reference_ranking(&table);
-  outcome seen = expect_ranking(runtimes[TWO_WORKERS], &table.query, false, &expected, "wide");
+  outcome seen = expect_ranking(runtimes[TWO_WORKERS], &table.query, 0, &expected, "wide");
   cr_assert(seen.methods & NESTI_RANK_INTERNED_KEYS);
   cr_assert_leq(seen.extra_bytes, allowed_bytes(&table, 2), "took %zu", seen.extra_bytes);
   workbench_clear(&table.bench);

@@ -75,7 +75,11 @@ static void make_filter_tests(const nesti_ranker *ranker, char *sets) {
 
 bool nesti_ranker_open(nesti_ranker *ranker) {
   const nest_query *query = ranker->query;
-  ranker->kernels = ranker->hooks->portable ? &nesti_portable_kernels : nesti_fastest_kernels();
+  nesti_isa isa = (nesti_isa)nesti_max((int)nesti_best_isa() - ranker->hooks->isas_withheld, 0);
+  ranker->code_kernels = nesti_code_kernels_for(isa);
+  ranker->item_kernels = nesti_item_kernels_for(isa);
+  ranker->scan_kernels = nesti_scan_kernels_for(isa);
+  ranker->kernels = isa ? nesti_fastest_kernels() : &nesti_portable_kernels;
   size_t columns = nesti_query_column_count(query);
   size_t bytes = columns * sizeof(nesti_reader) + query->filter_count * sizeof(nesti_filter_test) +
                  count_chunks(query) * sizeof(nesti_placed_chunk);

@@ -14,6 +14,9 @@
 #include "cpu/job_for.h"
 #include "rank/backends.h"
 #include "rank/cpu/scan/reader.h"
+#include "rank/cpu/simd/code_kernels.h"
+#include "rank/cpu/simd/item_kernels.h"
+#include "rank/cpu/simd/scan_kernels.h"
 #include "rank/filter.h"
 
 enum {
@@ -35,6 +38,9 @@ typedef struct nesti_ranker {
   nest_run *job;
   nest_task *task; /* If not NULL, the ranking is part of this task, and `job` is the task's run. */
   const nest_query *query;
+  const nesti_code_kernels *code_kernels;
+  const nesti_item_kernels *item_kernels;
+  const nesti_scan_kernels *scan_kernels;
   const nesti_kernels *kernels;
   nesti_rank_hooks *hooks;
   int threads;
