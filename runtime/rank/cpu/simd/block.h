@@ -1,0 +1,28 @@
+/* simd/ holds the innermost loops of ranking on the CPU, here called kernels. They work on plain
+ * arrays, and are compiled for each instruction set in isa.h. Read this file and item.h first, then
+ * the tables of kernels: code_kernels.h, scan_kernels.h and item_kernels.h. */
+#ifndef NESTRT_RANK_CPU_SIMD_BLOCK_H
+#define NESTRT_RANK_CPU_SIMD_BLOCK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+  /* Rows go through every step in blocks of this many, which stay in the L1 cache. A kernel's count
+   * that is an int is at most this. */
+  NESTI_BLOCK_ROWS = 512,
+  NESTI_BLOCK_WORDS = NESTI_BLOCK_ROWS / 64 /* The 64-bit words in a mask of a block. */
+};
+
+/* A compiler barrier: no load or store is moved across it. */
+static inline void nesti_compiler_barrier(void) {
+  __asm__ volatile("" ::: "memory");
+}
+
+/* Prefetches into the L2 cache, so that lines do not crowd L1 before they are needed. The address
+ * need not lie in any object. */
+static inline void nesti_prefetch(const void *base, size_t bytes_on) {
+  __builtin_prefetch((const void *)((uintptr_t)base + bytes_on), 0, 2);
+}
+
+#endif
