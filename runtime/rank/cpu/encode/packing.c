@@ -298,7 +298,7 @@ void nesti_encode_items(nesti_ranker *ranker, nesti_rows rows, nesti_rank_item *
   _Alignas(32) uint64_t codes[NESTI_BLOCK_ROWS];
   nesti_encode(ranker, &ranker->keys, rows, keys);
   nesti_encode(ranker, &ranker->order, rows, codes);
-  ranker->kernels->make_items(&ranker->layout, keys, codes, rows, items);
+  ranker->item_kernels->make_items(&ranker->layout, keys, codes, rows, items);
 }
 
 bool nesti_leading_test(const nesti_ranker *ranker, uint64_t *limit, nesti_range_test *test) {

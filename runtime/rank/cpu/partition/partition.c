@@ -59,8 +59,8 @@ static void classify(const partition_pass *pass, nesti_item_list block, uint32_t
   if (map->splitters) {
     nesti_search_splitters(pass->ranker, map->splitters, block.items, (int)block.count, found);
   } else {
-    pass->ranker->kernels->find_buckets(&block.items->high, 2, (int)block.count, &map->buckets,
-                                        found);
+    pass->ranker->item_kernels->find_buckets(&block.items->high, 2, (int)block.count, &map->buckets,
+                                             found);
   }
 }
 
@@ -152,7 +152,7 @@ static void count_keys(const partition_pass *pass, nesti_rows block, int64_t *si
   nesti_bucket_map buckets = pass->map.buckets;
   buckets.shift -= 64 - ranker->layout.key_bits;
   _Alignas(32) uint32_t found[NESTI_BLOCK_ROWS];
-  ranker->kernels->find_buckets(keys, 1, rows.count, &buckets, found);
+  ranker->item_kernels->find_buckets(keys, 1, rows.count, &buckets, found);
   nesti_count_buckets(found, rows.count, sizes);
 }
 

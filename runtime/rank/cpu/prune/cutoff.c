@@ -126,8 +126,8 @@ static void count_log(void *context, int64_t log_index, int worker) {
     _Alignas(32) uint64_t codes[NESTI_BLOCK_ROWS];
     _Alignas(32) uint32_t buckets[NESTI_BLOCK_ROWS];
     int size = nesti_block(first, log.count).count;
-    ranker->kernels->split_items(&ranker->layout, log.items + first, size, keys, codes);
-    ranker->kernels->find_buckets(keys, 1, size, &pass->short_groups->buckets, buckets);
+    ranker->item_kernels->split_items(&ranker->layout, log.items + first, size, keys, codes);
+    ranker->item_kernels->find_buckets(keys, 1, size, &pass->short_groups->buckets, buckets);
     nesti_count_buckets(buckets, size, counts);
   }
 }
@@ -289,7 +289,7 @@ nesti_rows nesti_short_group_rows(nesti_ranker *ranker, const nesti_short_groups
     kernels->mark_outside(keys, block.count, &others, marked.words);
   } else {
     _Alignas(32) uint32_t buckets[NESTI_BLOCK_ROWS];
-    kernels->find_buckets(keys, 1, block.count, &short_groups->buckets, buckets);
+    ranker->item_kernels->find_buckets(keys, 1, block.count, &short_groups->buckets, buckets);
     kernels->mark_members(buckets, block.count, short_groups->bits, marked.words);
   }
   return nesti_marked_rows(ranker, block, &marked, list);

@@ -106,7 +106,7 @@ static void find_groups(nesti_group_table *table, const uint64_t *keys, int coun
     find_hashed_groups(table, keys, count, groups);
   } else {
     nesti_bucket_map buckets = nesti_dense_buckets(table->plan);
-    table->ranker->kernels->find_buckets(keys, 1, count, &buckets, groups);
+    table->ranker->item_kernels->find_buckets(keys, 1, count, &buckets, groups);
   }
 }
 
@@ -207,8 +207,8 @@ int nesti_group_table_offer(nesti_group_table *table, nesti_rows rows, const uin
     admitted.rows[i] = rows.list ? rows.list[place] : rows.first + place;
   }
   const nesti_ranker *ranker = table->ranker;
-  ranker->kernels->make_items(&ranker->layout, own_keys, own_codes,
-                              (nesti_rows){0, admitted.rows, count}, kept);
+  ranker->item_kernels->make_items(&ranker->layout, own_keys, own_codes,
+                                   (nesti_rows){0, admitted.rows, count}, kept);
   add_to_lists(table, own_codes, own_groups, drop_cold(table, own_codes, own_groups, count));
   return count;
 }
@@ -233,7 +233,7 @@ int64_t nesti_group_table_sift(nesti_group_table *table, nesti_rank_item *items,
     _Alignas(32) uint32_t groups[NESTI_BLOCK_ROWS];
     nesti_row_list admitted;
     int size = nesti_block(first, count).count;
-    ranker->kernels->split_items(&ranker->layout, items + first, size, keys, codes);
+    ranker->item_kernels->split_items(&ranker->layout, items + first, size, keys, codes);
     find_groups(table, keys, size, groups);
     size = list_admitted(table, rules, codes, groups, size, admitted.rows);
     for (int i = 0; i < size; i++) {

@@ -8,9 +8,10 @@
 #ifndef NESTRT_RANK_CPU_SIMD_ITEM_H
 #define NESTRT_RANK_CPU_SIMD_ITEM_H
 
-#include "column/chunk.h"
 #include "ops/bit_width.h"
-#include "rank/rules.h"
+#include "rank/cpu/simd/block.h"
+
+#include <stdbool.h>
 
 /* A set of `count` row numbers: those in `list` or, if that is NULL, the consecutive ones from
  * `first` on. */

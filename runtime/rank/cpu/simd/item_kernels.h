@@ -1,13 +1,34 @@
+/* The innermost loops that make items, and that deal, sort and rank them. */
 #ifndef NESTRT_RANK_CPU_SIMD_ITEM_KERNELS_H
 #define NESTRT_RANK_CPU_SIMD_ITEM_KERNELS_H
 
 #include "rank/cpu/simd/isa.h"
+#include "rank/cpu/simd/item.h"
 
-#include <stdint.h>
+/* Maps 64-bit words to numbered buckets, keeping their order. A word's bucket is (word >> shift) -
+ * first, taken as a signed number and clamped to [0, last]. */
+typedef struct nesti_bucket_map {
+  int shift;
+  uint64_t first;
+  int64_t last;
+} nesti_bucket_map;
+
+static inline uint32_t nesti_find_bucket(nesti_bucket_map buckets, uint64_t word) {
+  const int64_t bucket = (int64_t)((word >> buckets.shift) - buckets.first);
+  return (uint32_t)(bucket < 0 ? 0 : bucket < buckets.last ? bucket : buckets.last);
+}
 
 typedef struct nesti_item_kernels {
-  /* Widens [*min, *max] to hold the codes. */
-  void (*widen_range)(const uint64_t *codes, int count, uint64_t *min, uint64_t *max);
+  /* nesti_make_item for each row. */
+  void (*make_items)(const nesti_item_layout *layout, const uint64_t *keys, const uint64_t *codes,
+                     nesti_rows rows, nesti_rank_item *items);
+  /* nesti_item_key and nesti_item_code for each item. */
+  void (*split_items)(const nesti_item_layout *layout, const nesti_rank_item *items, int count,
+                      uint64_t *keys, uint64_t *codes);
+  /* Finds the bucket of each word. `step` is 1 for an array of words, and 2 for one word of each
+   * item. */
+  void (*find_buckets)(const uint64_t *words, int step, int count, const nesti_bucket_map *buckets,
+                       uint32_t *found);
 } nesti_item_kernels;
 
 NESTI_EXTERN_C const nesti_item_kernels *nesti_item_kernels_for(nesti_isa isa);

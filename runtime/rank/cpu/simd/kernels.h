@@ -5,12 +5,11 @@
 #ifndef NESTRT_RANK_CPU_SIMD_KERNELS_H
 #define NESTRT_RANK_CPU_SIMD_KERNELS_H
 
-#include "rank/cpu/simd/item.h"
+#include "column/chunk.h"
+#include "rank/cpu/simd/item_kernels.h"
+#include "rank/rules.h"
 
 enum {
-  /* Rows go through every step in blocks of this many, which stay in the L1 cache. */
-  NESTI_BLOCK_ROWS = 512,
-  NESTI_BLOCK_WORDS = NESTI_BLOCK_ROWS / 64, /* The 64-bit words in a mask of a block. */
   NESTI_LIST_SLACK = 8,  /* list_bits may write this many elements past its last one. */
   NESTI_SMALL_SORT = 256 /* The most items that sort_roughly takes. */
 };
@@ -38,19 +37,6 @@ static inline nesti_raw_range nesti_raw_between(uint64_t low, uint64_t high) {
   return (nesti_raw_range){sign - low, (int64_t)((high - low) ^ sign), INT64_MAX};
 }
 
-/* Maps 64-bit words to numbered buckets, keeping their order. A word's bucket is (word >> shift) -
- * first, taken as a signed number and clamped to [0, last]. */
-typedef struct nesti_bucket_map {
-  int shift;
-  uint64_t first;
-  int64_t last;
-} nesti_bucket_map;
-
-static inline uint32_t nesti_find_bucket(nesti_bucket_map buckets, uint64_t word) {
-  return (uint32_t)nesti_min(nesti_max((int64_t)((word >> buckets.shift) - buckets.first), 0),
-                             buckets.last);
-}
-
 /* The settings of rank_in_order, and the state that it carries from one item to the next. */
 typedef struct nesti_rank_cursor {
   uint64_t key_mask; /* The key's bits in an item's `high`. */
@@ -60,17 +46,6 @@ typedef struct nesti_rank_cursor {
   int64_t rank;   /* The previous item's rank. */
   int64_t groups; /* How many groups have begun. */
 } nesti_rank_cursor;
-
-/* A compiler barrier: no load or store is moved across it. */
-static inline void nesti_compiler_barrier(void) {
-  __asm__ volatile("" ::: "memory");
-}
-
-/* Prefetches into the L2 cache, so that lines do not crowd L1 before they are needed. The address
- * need not lie in any object. */
-static inline void nesti_prefetch(const void *base, size_t bytes_on) {
-  __builtin_prefetch((const void *)((uintptr_t)base + bytes_on), 0, 2);
-}
 
 /* A raw number is a column's element widened to 64 bits, as nesti_load_raw gives it. A mask has one
  * bit for each row, and the bits beyond `count` in its last word are cleared. A count that is an
