@@ -52,6 +52,7 @@ static void lay_out_number(nesti_field *field, const nesti_column_survey *survey
   field->coding.flip = descending ? UINT64_MAX : 0;
   field->coding.base = descending ? ~survey->max : survey->min;
   field->coding.missing = span + (field->has_missing && field->exact);
+  field->coding.worst = span;
   field->bits = nesti_bit_width(field->coding.missing);
   if (field->missing_first) {
     field->coding.base -= field->exact;
@@ -220,11 +221,9 @@ static void encode_numbers(nesti_ranker *ranker, const nesti_field *field, nesti
                            int shift, uint64_t *codes) {
   nesti_mask nulls;
   const uint64_t *raw = nesti_read_numbers(field->reader, rows, codes, &nulls);
-  uint64_t seen = ranker->kernels->encode(raw, rows.count, &field->coding, shift, codes);
-  if (field->reader->nullable) {
-    nesti_overwrite(codes, &nulls, field->coding.missing << shift);
-  }
-  if (field->guessed && seen > nesti_low_bits(field->bits)) {
+  bool fit = ranker->code_kernels->encode(raw, field->reader->nullable ? nulls.words : NULL,
+                                          rows.count, &field->coding, shift, codes);
+  if (field->guessed && !fit && field->bits < 64) {
     atomic_store_explicit(&ranker->wrong_guess, true, memory_order_relaxed);
   }
 }
@@ -240,8 +239,7 @@ static void read_words(const nest_text_buffer *texts, int count, int64_t common_
   }
 }
 
-static void encode_text(const nesti_kernels *kernels, const nesti_field *field, nesti_rows rows,
-                        int shift, uint64_t *codes) {
+static void encode_text(const nesti_field *field, nesti_rows rows, int shift, uint64_t *codes) {
   nest_text_buffer texts[NESTI_BLOCK_ROWS];
   _Alignas(32) uint64_t words[NESTI_BLOCK_ROWS];
   nesti_mask nulls;
@@ -258,7 +256,9 @@ static void encode_text(const nesti_kernels *kernels, const nesti_field *field, 
       read_words(texts, rows.count, common_length, run.word, words);
     }
     place -= run.bits;
-    kernels->splice(words, rows.count, run.shift, nesti_low_bits(run.bits), place, codes);
+    for (int i = 0; i < rows.count; i++) {
+      codes[i] ^= (words[i] >> run.shift & nesti_low_bits(run.bits)) << place;
+    }
   }
   nesti_overwrite(codes, &nulls, field->coding.missing << shift);
 }
@@ -266,7 +266,7 @@ static void encode_text(const nesti_kernels *kernels, const nesti_field *field, 
 static void encode_field(nesti_ranker *ranker, const nesti_field *field, nesti_rows rows, int shift,
                          uint64_t *codes) {
   if (nesti_type_is_text(field->reader->type)) {
-    encode_text(ranker->kernels, field, rows, shift, codes);
+    encode_text(field, rows, shift, codes);
   } else {
     encode_numbers(ranker, field, rows, shift, codes);
   }
@@ -289,7 +289,8 @@ void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows
     const nesti_field *field = &packing->fields[number];
     _Alignas(32) uint64_t more[NESTI_BLOCK_ROWS];
     encode_field(ranker, field, rows, 0, more);
-    ranker->kernels->splice(more, rows.count, field->dropped, UINT64_MAX, field->shift, codes);
+    const nesti_splicing how = {1, field->dropped, field->shift};
+    ranker->code_kernels->splice(more, rows.count, &how, codes);
   }
 }
 

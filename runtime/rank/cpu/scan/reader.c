@@ -3,10 +3,12 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "bits and text are read a word at a time");
 
-nesti_reader nesti_make_reader(const nest_column *column, nesti_placed_chunk *places) {
+nesti_reader nesti_make_reader(const nest_column *column, const nesti_code_kernels *kernels,
+                               nesti_placed_chunk *places) {
   const nest_type type = nesti_value_type(column);
   nesti_reader reader = {.type = nesti_type_is_wide(type) ? NEST_INT64 : nesti_stored_type(type),
                          .wide.limb_count = nesti_limb_count(type),
+                         .kernels = kernels,
                          .chunks = places};
   int64_t first_row = 0;
   for (const nest_column *chunk = column; chunk; chunk = chunk->next) {
@@ -117,19 +119,22 @@ static inline __attribute__((always_inline)) void load_as(nest_type type, const 
     return;
   }
   values += (rows.first - first_row) * stride;
-  if (stride == size) {
-    for (int i = 0; i < rows.count; i++) {
-      raw[i] = nesti_load_raw(type, values + i * size);
-    }
-  } else {
-    for (int i = 0; i < rows.count; i++) {
-      raw[i] = nesti_load_raw(type, values + i * stride);
-    }
+  for (int i = 0; i < rows.count; i++) {
+    raw[i] = nesti_load_raw(type, values + i * stride);
   }
 }
 
-static void load_numbers(const segment *part, uint64_t *raw) {
-  switch (part->chunk->type) {
+static void load_numbers(const nesti_reader *reader, const segment *part, uint64_t *raw) {
+  const nest_type type =
+      part->chunk->type == NEST_FLOAT32 ? NEST_INT32 : nesti_stored_type(part->chunk->type);
+  const int size = nesti_type_bytes(type);
+  if (!part->rows.list && nesti_type_is_integer(type) && size < 8 &&
+      nesti_stride(part->chunk) == size) {
+    reader->kernels->widen(type, nesti_element(part->chunk, row_in_chunk(part, 0)),
+                           part->rows.count, raw);
+    return;
+  }
+  switch (type) {
   case NEST_INT8:
     load_as(NEST_INT8, part, raw);
     break;
@@ -137,8 +142,6 @@ static void load_numbers(const segment *part, uint64_t *raw) {
     load_as(NEST_INT16, part, raw);
     break;
   case NEST_INT32:
-  case NEST_FLOAT32:
-  case NEST_DECIMAL32:
     load_as(NEST_INT32, part, raw);
     break;
   case NEST_UINT8:
@@ -166,7 +169,8 @@ static void load_numbers(const segment *part, uint64_t *raw) {
 /* Marks a segment's nulls. If the chunk has a dictionary, also changes the segment into the
  * dictionary's rows that it refers to, listed in `indices`. Returns false if that dictionary is
  * empty: then every row is null, and there is nothing to read. */
-static bool resolve_segment(segment *part, uint64_t *indices, nesti_mask *nulls) {
+static bool resolve_segment(const nesti_reader *reader, segment *part, uint64_t *indices,
+                            nesti_mask *nulls) {
   mark_nulls(part, nulls);
   const nest_column *dictionary = part->chunk->dictionary;
   if (!dictionary) {
@@ -175,7 +179,7 @@ static bool resolve_segment(segment *part, uint64_t *indices, nesti_mask *nulls)
   if (dictionary->length == 0) {
     return false;
   }
-  load_numbers(part, indices + part->at);
+  load_numbers(reader, part, indices + part->at);
   nesti_overwrite(indices, nulls, 0);
   *part = (segment){dictionary, 0, {0, (int64_t *)indices + part->at, part->rows.count}, part->at};
   mark_nulls(part, nulls);
@@ -204,7 +208,7 @@ const uint64_t *nesti_read_numbers(const nesti_reader *reader, nesti_rows rows, 
   *nulls = (nesti_mask){{0}};
   for (int at = 0; at < rows.count;) {
     segment part = segment_at(reader, rows, at);
-    if (!resolve_segment(&part, indices, nulls)) {
+    if (!resolve_segment(reader, &part, indices, nulls)) {
       memset(storage + at, 0, (size_t)part.rows.count * sizeof *storage);
     } else if (reader->wide.limb_count > 0) {
       nesti_narrow_decimals(&reader->wide, wide_rows(&part), nulls, storage + at);
@@ -213,7 +217,7 @@ const uint64_t *nesti_read_numbers(const nesti_reader *reader, nesti_rows rows, 
       if (in_place) {
         return in_place;
       }
-      load_numbers(&part, storage + at);
+      load_numbers(reader, &part, storage + at);
     }
     at += part.rows.count;
   }
@@ -227,7 +231,7 @@ void nesti_test_wide(const nesti_reader *reader, const nesti_wide_test *test, ne
   *passing = (nesti_mask){{0}};
   for (int at = 0; at < rows.count;) {
     segment part = segment_at(reader, rows, at);
-    if (resolve_segment(&part, indices, &nulls)) {
+    if (resolve_segment(reader, &part, indices, &nulls)) {
       nesti_mark_passing(test, reader->wide.limb_count, wide_rows(&part), passing);
     }
     at += part.rows.count;
@@ -274,7 +278,7 @@ void nesti_read_text(const nesti_reader *reader, nesti_rows rows, nest_text_buff
   *nulls = (nesti_mask){{0}};
   for (int at = 0; at < rows.count;) {
     segment part = segment_at(reader, rows, at);
-    if (resolve_segment(&part, indices, nulls)) {
+    if (resolve_segment(reader, &part, indices, nulls)) {
       load_texts(part, nulls, texts + at);
     }
     at += part.rows.count;

@@ -4,6 +4,7 @@
 #define NESTRT_RANK_CPU_SCAN_READER_H
 
 #include "rank/cpu/scan/wide.h"
+#include "rank/cpu/simd/code_kernels.h"
 
 /* A chunk, and the row of the table at which it begins. */
 typedef struct nesti_placed_chunk {
@@ -17,12 +18,14 @@ typedef struct nesti_reader {
   nest_type type;
   nesti_narrowing wide; /* Its limb_count is 0 unless the values are wide decimals. */
   bool nullable;
+  const nesti_code_kernels *kernels;
   int64_t chunk_count; /* Not counting empty chunks, which are left out. */
   const nesti_placed_chunk *chunks;
 } nesti_reader;
 
 /* `places` is storage for the reader, with an element for each of the column's chunks. */
-nesti_reader nesti_make_reader(const nest_column *column, nesti_placed_chunk *places);
+nesti_reader nesti_make_reader(const nest_column *column, const nesti_code_kernels *kernels,
+                               nesti_placed_chunk *places);
 
 /* Whether to hash and compare the column through nesti_read_text, as for text and wide decimals. */
 static inline bool nesti_reads_bytes(const nesti_reader *reader) {

@@ -211,6 +211,6 @@ void nesti_read_ordered(const nesti_ranker *ranker, const nesti_reader *reader, 
       missing->words[word] |= nans.words[word];
     }
   }
-  ranker->kernels->encode(raw, rows.count, &(nesti_coding){.type = reader->type}, 0, ordered);
-  nesti_overwrite(ordered, missing, 0);
+  const nesti_coding coding = {.type = reader->type};
+  ranker->code_kernels->encode(raw, missing->words, rows.count, &coding, 0, ordered);
 }

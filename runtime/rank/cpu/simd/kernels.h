@@ -5,6 +5,7 @@
 #ifndef NESTRT_RANK_CPU_SIMD_KERNELS_H
 #define NESTRT_RANK_CPU_SIMD_KERNELS_H
 
+#include "rank/cpu/simd/code_kernels.h"
 #include "rank/cpu/simd/item.h"
 
 enum {
@@ -14,15 +15,6 @@ enum {
   NESTI_LIST_SLACK = 8,  /* list_bits may write this many elements past its last one. */
   NESTI_SMALL_SORT = 256 /* The most items that sort_roughly takes. */
 };
-
-/* How a column's numbers become codes: small unsigned integers, lower meaning better. A number's
- * code is (ordered ^ flip) - base, where `ordered` is its nesti_ordered form. */
-typedef struct nesti_coding {
-  nest_type type;
-  uint64_t flip;    /* Inverts the code's bits in a descending column; otherwise 0. */
-  uint64_t base;    /* Makes the best value's code 0. */
-  uint64_t missing; /* The code of NaN and null. */
-} nesti_coding;
 
 /* A range of raw numbers (see nesti_kernels), in a form that needs only signed comparisons, as AVX2
  * has no others. A number is outside if raw + addend > span or raw > cap. */
