@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs benchmarks beside their peers, after installing and building what they need.
-# Usage: perf/run.sh [--quick] [--json FILE] [--list] [NAME...]
+# Usage: perf/run.sh [--quick] [--runs N] [--json FILE] [--list] [NAME...]
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)

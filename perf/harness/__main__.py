@@ -1,7 +1,6 @@
 """Finds the benchmarks that were asked for, builds what they need, and runs them."""
 
 import argparse
-import dataclasses
 import importlib
 import json
 import os
@@ -11,7 +10,17 @@ from pathlib import Path
 from types import ModuleType
 
 import families
-from harness.model import ROOT, THREADS, Result, Settings, Unavailable, WrongAnswer, run_cmake
+from harness.model import (
+    ROOT,
+    THREADS,
+    Result,
+    Settings,
+    Unavailable,
+    WrongAnswer,
+    build_targets,
+    run_cmake,
+)
+from harness.summary import describe, make_record
 
 THREAD_VARIABLES = ("POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
 
@@ -22,6 +31,13 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="a benchmark, or a name's start")
     parser.add_argument("--quick", action="store_true", help="small inputs and few rounds")
+    parser.add_argument(
+        "--runs",
+        type=int,
+        default=1,
+        metavar="N",
+        help="run N times, and give each ratio's median and range",
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results there too")
     parser.add_argument("--list", action="store_true", help="print the names, and run nothing")
     parser.add_argument(
@@ -45,50 +61,45 @@ def build(directory: Path | None, targets: set[str]) -> Path:
     if directory is None:
         run_cmake("--preset", "default", "-DNESTRT_PERF=ON")
     directory = (directory or ROOT / "build").resolve()
-    jobs = str(len(os.sched_getaffinity(0)))
-    run_cmake("--build", str(directory), "--parallel", jobs, "--target", *sorted(targets))
+    build_targets(directory, targets)
     return directory
 
 
-def figure(value: float | str) -> str:
-    if isinstance(value, str):
-        return value
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+def run_once(name: str, family: ModuleType, settings: Settings) -> list[Result]:
+    try:
+        outcome = family.run(name, settings)
+    except Unavailable as reason:
+        print(f"{name:<24} not run: {reason}", flush=True)
+        return []
+    return outcome if isinstance(outcome, list) else [outcome]
 
 
-def describe(result: Result) -> str:
-    others = sorted(result.others.items(), key=lambda other: other[1])
-    rest = ", ".join(f"{name} {figure(value)}" for name, value in [*others, *result.notes.items()])
-    return (
-        f"{result.name:<24} {figure(result.ours):>9} {result.unit}  {result.ratio:6.2f}x  "
-        f"{result.peer_name} {figure(result.peer)}" + (f"  ({rest})" if rest else "")
-    )
-
-
-def run_all(benchmarks: dict[str, ModuleType], settings: Settings, output: Path | None) -> bool:
-    records: list[dict[str, object]] = []
+def run_all(
+    benchmarks: dict[str, ModuleType], settings: Settings, runs: int, output: Path | None
+) -> bool:
+    """Each run goes through all the benchmarks, so that a slow spell spoils only one figure."""
+    results: dict[str, list[Result]] = {}
     all_right = True
-    for name, family in benchmarks.items():
-        results: list[Result] = []
+    for name, family in runs * list(benchmarks.items()):
         try:
-            outcome = family.run(name, settings)
-            results = outcome if isinstance(outcome, list) else [outcome]
-        except Unavailable as reason:
-            print(f"{name:<24} not run: {reason}", flush=True)
+            for result in run_once(name, family, settings):
+                print(describe([result]), flush=True)
+                results.setdefault(result.name, []).append(result)
         except WrongAnswer as wrong:
             print(f"{name:<24} WRONG ANSWER: {wrong}", flush=True)
             all_right = False
-        for result in results:
-            print(describe(result), flush=True)
-            records.append({**dataclasses.asdict(result), "ratio": result.ratio})
         if output:
-            output.write_text(json.dumps(records, indent=2) + "\n")
+            output.write_text(json.dumps(list(map(make_record, results.values())), indent=2) + "\n")
+    if runs > 1:
+        print(f"\nThe median of {runs} runs:", *map(describe, results.values()), sep="\n")
     return all_right
 
 
 def main() -> int:
     parser = make_parser()
     arguments = parser.parse_args()
+    if arguments.runs < 1:
+        parser.error("--runs takes 1 or more")
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(THREADS)))
     benchmarks: dict[str, ModuleType] = {}
     for wanted in arguments.names or [""]:
@@ -101,7 +112,7 @@ def main() -> int:
         return 0
     targets = {"nestrt"}.union(*(family.TARGETS for family in benchmarks.values()))
     settings = Settings(build(arguments.build, targets), arguments.quick)
-    return 0 if run_all(benchmarks, settings, arguments.json) else 1
+    return 0 if run_all(benchmarks, settings, arguments.runs, arguments.json) else 1
 
 
 if __name__ == "__main__":

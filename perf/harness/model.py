@@ -1,5 +1,6 @@
 """What a benchmark is given, and what it gives back."""
 
+import os
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -28,6 +29,11 @@ def run_cmake(*arguments: str) -> None:
     )
     if done.returncode != 0:
         sys.exit(f"{done.stdout}{done.stderr}perf/run.sh: the build failed")
+
+
+def build_targets(directory: Path, targets: set[str]) -> None:
+    jobs = str(len(os.sched_getaffinity(0)))
+    run_cmake("--build", str(directory), "--parallel", jobs, "--target", *sorted(targets))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from families.rank.by_hand import numba_rank
 from families.rank.checks import Checker
+from families.rank.cold import COLD_SHAPES, first_beside_warm
 from families.rank.decimals import DECIMAL_SHAPES, DECIMAL_TYPES, decimals_beside_int64
 from families.rank.measures import MEASURES, measure_from_python
 from families.rank.ours import Ranking, make_query
@@ -15,12 +16,15 @@ from families.rank.span import TIED_SHAPES, span_at_64_workers
 from families.rank.tables import FULL_ROWS, Table, make_table
 from harness import Contender, Result, Settings, Timed, race, require
 from harness.library import shared_runtime
+from harness.release import VERSION, released_runtime
 
 MAIN_SHAPES = ("q8", "book", "zipf", "tiny", "full")
 VARIANTS = ("sparse", "rising", "clustered", "text", "nulls", "twokeys")
 SMALL = "rank/small"
 NAMES = [
     *(f"rank/{shape}" for shape in (*MAIN_SHAPES, "one")),
+    *(f"rank/release/{shape}" for shape in MAIN_SHAPES),
+    *(f"rank/cold/{shape}" for shape in COLD_SHAPES),
     *(f"rank/{shape}+{variant}" for variant in VARIANTS for shape in MAIN_SHAPES),
     "rank/q8+longtext",
     SMALL,
@@ -28,12 +32,12 @@ NAMES = [
     *(f"rank/decimal/{shape}+{variant}" for variant in DECIMAL_TYPES for shape in DECIMAL_SHAPES),
     *(f"rank/span/{shape}" for shape in (*MAIN_SHAPES, "one", *TIED_SHAPES)),
 ]
-TARGETS = ["perf_read_once", "perf_rank_span", "nestrt_python"]
+TARGETS = ["perf_read_once", "perf_rank_span", "perf-rank-cold", "nestrt_python"]
 
 QUICK_ROWS = 200_000
 SMALL_ROWS = 1_000
 SMALL_REPEATS = 100
-ONE_SMALL_KEY = ("", "rising", "clustered")
+SMALL_KEYS = ("", "rising", "clustered", "twokeys")
 READ_ONCE = "read once"
 
 
@@ -82,6 +86,16 @@ def run_small(settings: Settings) -> Result:
     return race(SMALL, settings, repeated(ours), [repeated(peer) for peer in peers], unit="us")
 
 
+def beside_release(name: str, shape: str, rows: int, settings: Settings) -> Result:
+    released, runtime = released_runtime(settings), shared_runtime(settings)
+    table = make_table(shape, "", rows)
+    checker = Checker(table)
+    query = make_query(table)
+    ours = Contender("nestrt", lambda: Ranking(runtime, query), checker.check_ranking)
+    peer = Contender(f"nestrt {VERSION}", lambda: Ranking(released, query), checker.check_ranking)
+    return race(name, settings, ours, [peer], patient=True)
+
+
 def run(name: str, settings: Settings) -> Result:
     if name == SMALL:
         return run_small(settings)
@@ -89,6 +103,10 @@ def run(name: str, settings: Settings) -> Result:
     rows = QUICK_ROWS if settings.quick else FULL_ROWS
     if shape in MEASURES:
         return measure_from_python(name, shape, rows, settings)
+    if name.startswith("rank/release/"):
+        return beside_release(name, shape, rows, settings)
+    if name.startswith("rank/cold/"):
+        return first_beside_warm(name, shape, rows, settings)
     if name.startswith("rank/span/"):
         return span_at_64_workers(name, shape, rows, settings)
     if name.startswith("rank/decimal/"):
@@ -100,9 +118,9 @@ def run(name: str, settings: Settings) -> Result:
     ours = Contender("nestrt", lambda: Ranking(runtime, query), checker.check_ranking)
     peers = [duckdb_peer(table, checker.check_rows), polars_peer(table, checker.check_rows)]
     beside = [read_once(table, settings)]
-    if variant in (*ONE_SMALL_KEY, "twokeys"):
+    if variant in SMALL_KEYS:
         peers.append(numpy_peer(table, checker.check_rows))
-    if variant in ONE_SMALL_KEY:
+    if not variant:
         beside.append(numba_by_hand(table, checker))
     result = race(name, settings, ours, peers, beside)
     result.notes["ours / read once"] = result.ours / result.others[READ_ONCE]

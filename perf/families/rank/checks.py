@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from families.rank.ours import Ranking
 from families.rank.tables import Integers, Table, scramble
@@ -12,25 +13,28 @@ from harness import require
 class Checker:
     def __init__(self, table: Table) -> None:
         self.table = table
-        # Tied rows have the same fingerprint, as the peers may keep either.
-        self.fingerprints = scramble(scramble(table.groups) + table.values.view(np.uint64))
         self.first_digest: tuple[int, int] | None = None
 
     def check_rows(self, rows: Integers) -> None:
-        digest = (len(rows), int(self.fingerprints[rows].sum()))
+        self.check_kept(self.table.groups[rows], self.table.values[rows])
+
+    def check_kept(self, groups: Integers, values: NDArray[np.float64]) -> None:
+        """Tied rows have the same fingerprint, as the peers may keep either."""
+        fingerprints = scramble(scramble(groups) + values.view(np.uint64))
+        digest = (len(groups), int(fingerprints.sum()))
         self.first_digest = self.first_digest or digest
         require(digest == self.first_digest, "its rows are not those that nestrt kept")
 
     def check_ranking(self, ranking: Ranking) -> None:
         rows, ranks, offsets = ranking.arrays()
-        self.check_rows(rows)
-        groups = self.table.groups[rows]
+        groups, values = self.table.groups[rows], self.table.values[rows]
+        self.check_kept(groups, values)
         same_group = groups[1:] == groups[:-1]
         starts = np.concatenate(([0], np.flatnonzero(~same_group) + 1, [len(rows)]))
         require(np.array_equal(offsets, starts), "the offsets are not where the keys change")
         places = np.arange(1, len(rows) + 1) - np.repeat(offsets[:-1], np.diff(offsets))
         require(np.array_equal(ranks, places), "the ranks do not count from 1 in each group")
-        steps = np.diff(self.table.values[rows])
+        steps = np.diff(values)
         in_order = (steps < 0) | ((steps == 0) & (rows[1:] > rows[:-1]))
         require(in_order[same_group].all(), "a group is out of order")
         if self.table.keys:
