@@ -6,9 +6,9 @@
 #define NESTRT_RANK_CPU_SIMD_KERNELS_H
 
 #include "column/chunk.h"
+#include "rank/cpu/simd/code_kernels.h"
 #include "rank/cpu/simd/item_kernels.h"
 #include "rank/rules.h"
-#include "rank/cpu/simd/code_kernels.h"
 
 enum {
   NESTI_LIST_SLACK = 8,  /* list_bits may write this many elements past its last one. */
