@@ -42,6 +42,8 @@ target_link_libraries(nestrt_objects PRIVATE nestrt_private)
 # Plain C programs link these objects, so they must need nothing of the C++ library.
 target_compile_options(nestrt_objects PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
 target_include_directories(nestrt_objects SYSTEM PRIVATE "${NESTRT_HIGHWAY_INCLUDE_DIR}")
+# Highway's lookup tables are local constants, which GCC would copy to the stack at every use.
+target_compile_options(nestrt_objects PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fmerge-all-constants>")
 
 add_library(nestrt SHARED core/plugin_loader.c $<TARGET_OBJECTS:nestrt_objects>)
 add_library(nestrt::nestrt ALIAS nestrt)
