@@ -2,6 +2,11 @@
 # archive for each launch mode, such as libnestrt_host_ops.a. A program with its own tasks links the
 # parts that it uses; libnestrt.so loads all three, made into a plug-in.
 
+set(line_tables "")
+if(NOT NESTRT_PORTABLE) # Elsewhere they would name files that are not there, and they are large.
+  set(line_tables "-lineinfo;")
+endif()
+
 foreach(part launch ops rank)
   foreach(mode common device host)
     set(objects nestrt_${mode}_${part}_objects)
@@ -14,7 +19,7 @@ foreach(part launch ops rank)
     target_compile_definitions(${objects} PRIVATE
       NESTI_CUDA_HALF_ONLY CCCL_DISABLE_NVTX NESTI_PART_SECTION="nesti_${part}_code")
     target_compile_options(${objects} PRIVATE
-      "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;--pre-include=${CMAKE_CURRENT_SOURCE_DIR}/module/part.cuh>")
+      "$<$<COMPILE_LANGUAGE:CUDA>:${line_tables}--pre-include=${CMAKE_CURRENT_SOURCE_DIR}/module/part.cuh>")
   endforeach()
   target_compile_definitions(nestrt_common_${part}_objects PRIVATE CUB_DISABLE_CDP)
   target_compile_definitions(nestrt_host_${part}_objects PRIVATE NESTI_HOST_LAUNCH CUB_DISABLE_CDP)
@@ -91,6 +96,9 @@ foreach(mode device host)
   set(plugin nestrt_${mode}_plugin)
   add_library(${plugin} MODULE backend/host/plugin.c)
   nesti_link_cuda_backend(${plugin} ${mode})
+  if(NOT NESTRT_PORTABLE)
+    nesti_add_toolkit_to_run_path(${plugin})
+  endif()
   target_link_libraries(${plugin} PRIVATE nestrt_private)
   target_link_options(${plugin} PRIVATE
     "$<HOST_LINK:LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/backend/host/plugin.map,-z,defs>")

@@ -150,10 +150,11 @@ nest_status nesti_link_module(const nesti_compilation *compilation, const char *
   char device_runtime[PATH_MAX];
   (void)snprintf(device_runtime, sizeof device_runtime, "%s/libcudadevrt.a", compilation->toolkit);
   if (compilation->has_planner_that_launches && access(device_runtime, R_OK) != 0) {
-    return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
-                      "compiling tasks for CUDA needs '%.300s', beside NVRTC. Install the CUDA "
-                      "toolkit, or its package cuda-cudart-dev",
-                      device_runtime);
+    return NESTI_FAIL(
+        error, NEST_ERROR_UNSUPPORTED,
+        "compiling tasks for CUDA needs '%.300s', beside NVRTC. Install the CUDA "
+        "toolkit, or its package cuda-cudart-dev (for Python: pip install 'nestrt[cuda]')",
+        device_runtime);
   }
   jitlink api;
   void *library = NULL;

@@ -20,12 +20,14 @@ typedef struct nvrtc {
   int (*ptx)(void *program, char *ptx);
   int (*destroy)(void **program);
   const char *(*explain)(int result);
+  int (*version)(int *major, int *minor);
 } nvrtc;
 
-static const char *const names[] = {
-    "nvrtcCreateProgram",  "nvrtcCompileProgram", "nvrtcGetProgramLogSize",
-    "nvrtcGetProgramLog",  "nvrtcGetPTXSize",     "nvrtcGetPTX",
-    "nvrtcDestroyProgram", "nvrtcGetErrorString", NULL};
+static const char *const names[] = {"nvrtcCreateProgram",     "nvrtcCompileProgram",
+                                    "nvrtcGetProgramLogSize", "nvrtcGetProgramLog",
+                                    "nvrtcGetPTXSize",        "nvrtcGetPTX",
+                                    "nvrtcDestroyProgram",    "nvrtcGetErrorString",
+                                    "nvrtcVersion",           NULL};
 
 static char *fetch(void *program, int (*size)(void *, size_t *), int (*get)(void *, char *)) {
   size_t bytes = 0;
@@ -35,6 +37,18 @@ static char *fetch(void *program, int (*size)(void *, size_t *), int (*get)(void
     return NULL;
   }
   return text;
+}
+
+/* NVRTC opens this part of itself by name, and has no run path that would lead the loader to it.
+ * If it is not in `folder`, NVRTC may still find it, and reports it if not. */
+static void open_builtins(const nvrtc *api, const char *folder) {
+  int major = 0;
+  int minor = 0;
+  char path[PATH_MAX + 64];
+  if (api->version(&major, &minor) == 0) {
+    (void)snprintf(path, sizeof path, "%s/libnvrtc-builtins.so.%d.%d", folder, major, minor);
+    (void)dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  }
 }
 
 static int compile(const nvrtc *api, void *program, const nesti_compilation *compilation) {
@@ -71,6 +85,7 @@ nest_status nesti_compile_to_ptx(nesti_compilation *compilation, char **ptx, nes
   (void)dlinfo(library, RTLD_DI_ORIGIN, origin);
   (void)snprintf(compilation->toolkit, sizeof compilation->toolkit, "%.*s", NESTI_FOLDER_BYTES - 1,
                  origin);
+  open_builtins(&api, origin);
 
   void *program = NULL;
   int result = api.create(&program, "#include <cuda_module.h>", "module", 0, NULL, NULL);

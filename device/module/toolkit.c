@@ -20,8 +20,8 @@ nest_status nesti_open_toolkit_library(const char *name, const char *package,
   if (!address) {
     return NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
                       "compiling tasks for CUDA needs %s (%.150s). Install the CUDA %d toolkit, or "
-                      "its package %s, with its folder in LD_LIBRARY_PATH; or set "
-                      "NESTRT_BACKEND=cpu",
+                      "its package %s, with its folder in LD_LIBRARY_PATH (for Python: pip install "
+                      "'nestrt[cuda]'); or set NESTRT_BACKEND=cpu",
                       file, dlerror(), major, package);
   }
   return NEST_OK;

@@ -1,9 +1,11 @@
 # nest-sim: runs CUDA programs on the CPU. See docs/simulator.md.
 find_library(NESTRT_ZSTD_LIBRARY zstd)
 find_library(NESTRT_LZ4_LIBRARY lz4)
-if(NOT NESTRT_ZSTD_LIBRARY OR NOT NESTRT_LZ4_LIBRARY)
+find_path(NESTRT_ZSTD_INCLUDE_DIR zstd.h)
+find_path(NESTRT_LZ4_INCLUDE_DIR lz4.h)
+if(NOT (NESTRT_ZSTD_LIBRARY AND NESTRT_LZ4_LIBRARY AND NESTRT_ZSTD_INCLUDE_DIR AND NESTRT_LZ4_INCLUDE_DIR))
   set(missing "nest-sim needs libzstd and liblz4 (Debian: libzstd-dev liblz4-dev)")
-  if(NESTRT_TESTS)
+  if(NESTRT_TESTS OR NESTRT_PORTABLE)
     message(FATAL_ERROR "${missing}")
   endif()
   message(STATUS "nestrt: ${missing}, and is left out")
@@ -32,7 +34,8 @@ add_library(nest-sim-cudart SHARED
   model/cache.c model/gpu.c model/host.c
   ptx/body.c ptx/cubin.c ptx/fatbin.c ptx/float.c ptx/flow.c ptx/form.c ptx/image.c
   ptx/instruction.c ptx/integer.c ptx/lexer.c ptx/number.c ptx/warp_functions.c ptx/weight.c)
-target_include_directories(nest-sim-cudart SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_include_directories(nest-sim-cudart SYSTEM PRIVATE
+  ${CUDAToolkit_INCLUDE_DIRS} "${NESTRT_ZSTD_INCLUDE_DIR}" "${NESTRT_LZ4_INCLUDE_DIR}")
 target_compile_options(nest-sim-cudart PRIVATE
   -fopenmp-simd -ffp-contract=off -fno-math-errno -fno-trapping-math
   "$<$<BOOL:${NESTRT_SIM_AVX2}>:-mavx2;-mfma;-mbmi;-mbmi2>")
@@ -46,15 +49,15 @@ set_target_properties(nest-sim-cudart PROPERTIES
   OUTPUT_NAME cudart SUFFIX .so.${CUDAToolkit_VERSION_MAJOR}
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nestrt/sim")
 
-# A toolkit without nvJitLink still simulates programs that link nothing while they run.
-find_library(NESTRT_NVJITLINK_LIBRARY libnvJitLink.so.${CUDAToolkit_VERSION_MAJOR}
-  HINTS "${CUDAToolkit_LIBRARY_DIR}")
 add_library(nest-sim-jitlink SHARED jitlink/stand_in.c)
 configure_file(jitlink/exports.map jitlink.map @ONLY)
 target_link_options(nest-sim-jitlink PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/jitlink.map")
-target_compile_definitions(nest-sim-jitlink PRIVATE REAL_LIBRARY="${NESTRT_NVJITLINK_LIBRARY}"
+target_compile_definitions(nest-sim-jitlink PRIVATE LIBRARY_SUFFIX=".so.${CUDAToolkit_VERSION_MAJOR}"
   VERSION_SUFFIX="_${CUDAToolkit_VERSION_MAJOR}_${CUDAToolkit_VERSION_MINOR}")
+if(NOT NESTRT_PORTABLE)
+  nesti_add_toolkit_to_run_path(nest-sim-jitlink)
+endif()
 set_target_properties(nest-sim-jitlink PROPERTIES
   OUTPUT_NAME nvJitLink SUFFIX .so.${CUDAToolkit_VERSION_MAJOR}
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nestrt/sim")

@@ -1,7 +1,3 @@
-find_path(NESTRT_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
-find_path(NESTRT_UTF8PROC_INCLUDE utf8proc.h REQUIRED)
-find_library(NESTRT_UTF8PROC_LIBRARY utf8proc REQUIRED)
-
 # All but main(), so that tests and fuzzers can link it. Only answer.c, lists.c and units.c call the library.
 add_library(nest-rank-reader STATIC
   answer.c job.c lists.c output.c units.c

@@ -54,11 +54,15 @@ function(nesti_link_cuda_backend target mode)
   if(architectures STREQUAL "architectures-NOTFOUND")
     set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
   endif()
-  # nest-sim can stand in only for the shared CUDA runtime, which the loader must then be shown.
+  # nest-sim can stand in only for the shared CUDA runtime.
   get_target_property(runtime ${target} CUDA_RUNTIME_LIBRARY)
   if(NOT runtime)
     set_target_properties(${target} PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
   endif()
+endfunction()
+
+# The loader may not know the toolkit's folder.
+function(nesti_add_toolkit_to_run_path target)
   find_library(NESTRT_CUDART cudart HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
   mark_as_advanced(NESTRT_CUDART)
   if(NESTRT_CUDART)
@@ -204,4 +208,5 @@ function(nesti_add_tasks target)
   else()
     nesti_link_cuda_backend(${target} device)
   endif()
+  nesti_add_toolkit_to_run_path(${target})
 endfunction()

@@ -15,19 +15,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 find_package(Threads REQUIRED)
-
-find_path(NESTRT_XXHASH_INCLUDE_DIR xxhash.h)
-if(NOT NESTRT_XXHASH_INCLUDE_DIR)
-  message(FATAL_ERROR "nestrt needs xxhash.h (Debian: libxxhash-dev). Install it, or add its prefix "
-                      "to CMAKE_PREFIX_PATH.")
-endif()
-
-find_path(NESTRT_HIGHWAY_INCLUDE_DIR hwy/highway.h)
-if(NOT NESTRT_HIGHWAY_INCLUDE_DIR)
-  message(FATAL_ERROR "nestrt needs Highway's headers (Debian: libhwy-dev). Install them, or add "
-                      "their prefix to CMAKE_PREFIX_PATH.")
-endif()
-
+include("${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/cuda_toolkit.cmake")
 if(NESTRT_HAS_CUDA)
   message(STATUS "nestrt: CUDA back end ON, for architectures ${CMAKE_CUDA_ARCHITECTURES}")
@@ -42,6 +30,19 @@ if(NESTRT_WERROR)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+endif()
+
+if(NESTRT_PORTABLE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size;-Xfatbin=-compress-all>")
+  # Old systems lack parts of this compiler's libraries. nest-sim relies on LD_LIBRARY_PATH coming
+  # before a run path, which it does only with the new tags.
+  add_link_options("$<DEVICE_LINK:--compress-mode=size;-Xfatbin=-compress-all>"
+    "$<HOST_LINK:-static-libstdc++;-static-libgcc;LINKER:--enable-new-dtags>")
+  set(NESTRT_SIM_AVX2 OFF CACHE BOOL "Whether nest-sim needs AVX2")
+elseif(SKBUILD)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # For libraries that are in a prefix of their own.
 endif()
 
 if(NESTRT_SANITIZE)

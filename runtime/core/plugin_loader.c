@@ -32,12 +32,16 @@ static nest_status create_from(const char *mode, nest_runtime *runtime, nesti_ba
   void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   void *symbol = plugin ? dlsym(plugin, "nesti_plugin_create") : NULL;
   if (!symbol) {
-    const nest_status status = NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
-                                          "CUDA is not usable: its plug-in, built only where there "
-                                          "is a CUDA toolkit, did not load: %s",
-                                          dlerror());
     /* A plug-in that is there fails like this when the machine lacks its version of libcudart. */
-    runtime->has_found_gpu |= access(path, F_OK) == 0 && has_gpu_driver();
+    const bool is_there = access(path, F_OK) == 0;
+    const char *advice =
+        is_there ? "Install the CUDA runtime, with its folder in LD_LIBRARY_PATH (for Python: pip "
+                   "install 'nestrt[cuda]')"
+                 : "It is built only where there is a CUDA toolkit";
+    const nest_status status =
+        NESTI_FAIL(error, NEST_ERROR_UNSUPPORTED,
+                   "CUDA is not usable: its plug-in did not load (%.300s). %s", dlerror(), advice);
+    runtime->has_found_gpu |= is_there && has_gpu_driver();
     return status;
   }
   plugin_entry create = NULL;

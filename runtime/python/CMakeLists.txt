@@ -40,7 +40,11 @@ if(SKBUILD)
   install(TARGETS nestrt_python LIBRARY DESTINATION nestrt COMPONENT python)
   install(TARGETS nest-rank RUNTIME DESTINATION nestrt/bin COMPONENT python)
   install(FILES _nestrt_command.py DESTINATION . COMPONENT python)
+  install(FILES ${NESTRT_NOTICES} DESTINATION "${SKBUILD_METADATA_DIR}/licenses" COMPONENT python)
   if(NESTRT_HAS_CUDA)
+    # Where the extra nestrt[cuda] puts the CUDA runtime, NVRTC and nvJitLink.
+    set_property(TARGET nestrt_device_plugin nestrt_host_plugin APPEND PROPERTY
+      INSTALL_RPATH "$ORIGIN/../../../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib")
     install(TARGETS nestrt_device_plugin nestrt_host_plugin
       LIBRARY DESTINATION nestrt/lib/nestrt COMPONENT python)
   endif()

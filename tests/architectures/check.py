@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Builds the device code for an installation's architectures, and checks that every kernel fits its
-launch, that the main ones keep enough warps resident on sm_90, and that the result runs.
-Usage: check.py BUILD_DIRECTORY [ARCHITECTURE...]
+"""Checks the device code of a release's packages: that they have it for each family of GPU, that
+every kernel fits its launch, that the main ones keep enough warps resident on sm_90, and that the
+result runs.
+Usage: check.py PACKAGES BUILD_DIRECTORY    PACKAGES is the folder that .ci/release.sh fills.
 
 Nothing in the toolchain limits the registers of a kernel that has no launch bounds, as launchers
 and some of CUB's kernels have none. With too many, it links and cannot be launched.
@@ -14,13 +15,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import fatbin
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 NVCC = os.environ.get("CUDACXX", "nvcc")
-FAMILIES = {"75", "80", "89", "90", "100", "120"}  # Turing, Ampere, Ada, Hopper and Blackwell.
-# The plug-in has all of the library's kernels, and the conformance suite has tasks like a user's.
-TARGETS = ("nestrt_device_plugin", "test-tasks")
-FLAGS = ("-Xnvlink=-v", "--no-compress")
+# Turing, Ampere, Ada, Hopper and Blackwell, unless the packages are a trial's.
+FAMILIES = set(os.environ.get("CUDAARCHS", "75;80;89;90;100;120").split(";"))
 
 REGISTERS_A_BLOCK = 65_536
 MOST_THREADS = 1024
@@ -48,7 +49,7 @@ KERNEL = re.compile(
     r".*used (?P<registers>\d+) registers,.* (?P<stack>\d+) stack, (?P<shared>\d+) bytes smem"
     r"[^(\n]*(\(target: sm_(?P<architecture>\d+)\))?"
 )
-PTX = re.compile(rb"\.target sm_(\d+)|\.entry (\w+)\([^{;]*?\.(?:max|req)ntid (\d+)")
+BOUND = re.compile(rb"\.entry (\w+)\([^{;]*?\.(?:max|req)ntid (\d+)")
 
 
 def run(*command):
@@ -60,36 +61,47 @@ def run(*command):
     return done.stdout
 
 
-def configure(folder, architectures):
-    settings = [f"-DCMAKE_CUDA_FLAGS={' '.join(FLAGS)}", "-DCMAKE_BUILD_TYPE=Release"]
-    settings += ["-DNESTRT_WERROR=ON", "-DNESTRT_PYTHON=OFF", "-UNESTRT_FALLBACK_ARCHITECTURES"]
-    run("cmake", "-S", ROOT, "-B", folder, *settings)
-    cache = (folder / "CMakeCache.txt").read_text()
-    installed = re.search(r"NESTRT_FALLBACK_ARCHITECTURES:\w+=(.*)", cache)[1].split(";")
-    if missing := FAMILIES - set(installed):
-        sys.exit(f"an installation has no machine code for {sorted(missing)}")
-    architectures = architectures or installed
-    run("cmake", folder, f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(architectures)}")
-    return architectures
+def unpack(packages, folder):
+    """Gives the installation's prefix, and the architectures that every plug-in has code for."""
+    for form, pattern, kind in ("tarball", "*.tar.gz", "gztar"), ("wheel", "*.whl", "zip"):
+        shutil.rmtree(folder / form, ignore_errors=True)
+        shutil.unpack_archive(next(packages.glob(pattern)), folder / form, kind)
+    (prefix,) = (folder / "tarball").iterdir()
+    plugins = [*prefix.rglob("cuda-*.so"), *(folder / "wheel").rglob("cuda-*.so")]
+    if len(plugins) != 4:
+        sys.exit(f"the tarball and the wheel should each have two plug-ins: {plugins}")
+    architectures = architectures_of(prefix / "lib/libnestrt_device_rank.a", fatbin.MACHINE_CODE)
+    for path in *plugins, *prefix.glob("lib/libnestrt_*.a"):
+        if missing := FAMILIES - architectures_of(path, fatbin.MACHINE_CODE):
+            sys.exit(f"{path} has no machine code for {sorted(missing)}")
+        if min(FAMILIES, key=int) not in architectures_of(path, fatbin.PTX):
+            sys.exit(f"{path} has no PTX for the oldest architecture")
+    return prefix, sorted(architectures, key=int)
 
 
-def link_verbosely(folder):
+def architectures_of(path, wanted):
+    return {architecture for kind, architecture, _ in fatbin.entries(path) if kind == wanted}
+
+
+def link_verbosely(prefix, folder):
+    """The conformance suite has tasks like a user's, and is linked with all of nestrt's."""
+    settings = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_BUILD_TYPE=Release"]
+    run("cmake", "--fresh", "-S", HERE / "installed", "-B", folder, *settings)
     for link in folder.glob("**/cmake_device_link.o"):
         link.unlink()
     jobs = str(len(os.sched_getaffinity(0)))
-    return run("cmake", "--build", folder, "--parallel", jobs, "--target", *TARGETS)
+    return run("cmake", "--build", folder, "--parallel", jobs, "--target", "test-tasks", "has-gpu")
 
 
-def launch_bounds(objects):
+def launch_bounds(files):
     """The most threads of each kernel that declares them, by architecture and name."""
-    bounds = {}
-    for path in objects:
-        for target, name, threads in PTX.findall(path.read_bytes()):
-            if target:
-                architecture = target.decode()
-            else:
-                bounds[architecture, name.decode()] = int(threads)
-    return bounds
+    return {
+        (architecture, name.decode()): int(threads)
+        for path in files
+        for kind, architecture, text in fatbin.entries(path)
+        if kind == fatbin.PTX
+        for name, threads in BOUND.findall(text)
+    }
 
 
 def round_up(number, unit):
@@ -132,20 +144,20 @@ def crowded_kernels(kernels, bounds):
 
 def check_planted(folder):
     output = folder / "planted.o"
-    log = run(NVCC, *FLAGS, "-arch=sm_75", "-rdc=true", "-dlink", HERE / "planted.cu", "-o", output)
+    log = run(
+        NVCC, "-Xnvlink=-v", "-arch=sm_75", "-rdc=true", "-dlink", HERE / "planted.cu", "-o", output
+    )
     if not any("registers" in fault for fault in faults_of(KERNEL.search(log), None)):
         sys.exit(f"the check of registers misses planted.cu:\n{log}")
 
 
 def main():
-    if not shutil.which(NVCC):
-        print("No CUDA toolkit: there is no device code to check.")
-        return 0
-    folder = Path(sys.argv[1])
-    architectures = configure(folder, sys.argv[2:])
+    packages, folder = (Path(argument).resolve() for argument in sys.argv[1:])
+    prefix, architectures = unpack(packages, folder)
     check_planted(folder)
-    log = link_verbosely(folder)
-    bounds = launch_bounds(folder.rglob("*.cu.o"))
+    build = folder / "conformance"
+    log = link_verbosely(prefix, build)
+    bounds = launch_bounds([build / "bin" / "test-tasks"])
     # nvlink names the target only if there are several.
     kernels = [kernel.groupdict(architectures[0]) for kernel in KERNEL.finditer(log)]
     faults = [line for line in log.splitlines() if "cannot be statically determined" in line]
@@ -169,7 +181,7 @@ def main():
     if faults:
         sys.exit("\n".join(faults))
     suite = ("--tests-regex", "^tasks/cuda/device/1$", "--no-tests=error", "--output-on-failure")
-    print(run("ctest", "--test-dir", folder, *suite))
+    print(run("ctest", "--test-dir", build, *suite))
     return 0
 
 

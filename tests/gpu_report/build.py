@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import sys
 import time
 from collections.abc import Sequence
@@ -20,8 +21,10 @@ def configure_command(runner: Runner) -> Command:
         "NESTRT_CUDA": "ON",
         "NESTRT_GPU_REPORT": "ON",
         "Python_EXECUTABLE": sys.executable,
-        **dict.fromkeys(["NESTRT_TESTS", "NESTRT_INSTALL", "NESTRT_MPI", "NESTRT_HIGHWAY"], "OFF"),
+        **dict.fromkeys(["NESTRT_TESTS", "NESTRT_INSTALL", "NESTRT_MPI"], "OFF"),
     }
+    if os.environ.get("CI"):  # As in tests/run.sh, whose objects a compiler cache then has.
+        settings["NESTRT_WERROR"] = "ON"
     if bundle.FOLDER.exists():
         settings["CMAKE_PREFIX_PATH"] = bundle.FOLDER
         for language in "C", "CXX":

@@ -15,7 +15,15 @@ from gpu_report.machine import Unusable
 FOLDER = ROOT / "gpu-bundle"
 MOST_BYTES = 40_000_000
 
-HEADERS = ("fast_float/fast_float.h", "lz4.h", "utf8proc.h", "xxhash.h", "zstd.h", "zstd_errors.h")
+HEADERS = (
+    "fast_float/fast_float.h",
+    "hwy/highway.h",
+    "lz4.h",
+    "utf8proc.h",
+    "xxhash.h",
+    "zstd.h",
+    "zstd_errors.h",
+)
 # Archives, unlike shared libraries, are not tied to the release of glibc that they were built on.
 LIBRARIES = ("liblz4.a", "libutf8proc.a", "libzstd.a")
 

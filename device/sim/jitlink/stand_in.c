@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <err.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,11 +23,24 @@ typedef struct Link {
   size_t input_bytes;
 } Link;
 
+/* Asking for it by name would give this stand-in, so NVIDIA's is taken from beside NVRTC. */
+static void *open_real_library(void) {
+  char folder[PATH_MAX];
+  void *nvrtc = dlopen("libnvrtc" LIBRARY_SUFFIX, RTLD_NOW | RTLD_LOCAL);
+  if (!nvrtc || dlinfo(nvrtc, RTLD_DI_ORIGIN, folder) != 0) {
+    return NULL;
+  }
+  char path[PATH_MAX + 32];
+  snprintf(path, sizeof path, "%s/libnvJitLink" LIBRARY_SUFFIX, folder);
+  return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 static void *real_function(const char *name) {
-  void *library = dlopen(REAL_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+  void *library = open_real_library();
   void *function = library ? dlsym(library, name) : NULL;
   if (!function) {
-    errx(FINDING_STATUS, "nest-sim needs the nvJitLink that it was built with: %s", dlerror());
+    errx(FINDING_STATUS, "nest-sim needs NVIDIA's nvJitLink, in the folder of NVRTC: %s",
+         dlerror());
   }
   return function;
 }

@@ -1,5 +1,4 @@
-/* Sorting plain unsigned words, ascending and in place: by Highway's vqsort (words_highway.cc) or,
- * in a build without it, by std::sort (words_std.cc). Neither can fail. */
+/* Sorting plain unsigned words, ascending and in place, by Highway's vqsort. It cannot fail. */
 #ifndef NESTRT_OPS_CPU_WORDS_H
 #define NESTRT_OPS_CPU_WORDS_H
 
