@@ -73,7 +73,7 @@ static bool choose_cutoff(counting_pass *pass, const nesti_sample *sample, doubl
 static void log_marked(const nesti_ranker *ranker, nesti_rows rows, const uint64_t *keys,
                        const uint64_t *codes, const nesti_mask *marked, nesti_item_list *log) {
   nesti_row_list places;
-  const int count = ranker->kernels->list_bits(marked->words, 0, places.rows);
+  const int count = ranker->scan_kernels->list_bits(marked->words, 0, places.rows);
   const nesti_item_layout layout = ranker->layout;
   nesti_rank_item *items = log->items + log->count;
   for (int i = 0; i < count; i++) {
@@ -97,7 +97,7 @@ static void count_block(const counting_pass *pass, nesti_rows block, uint64_t *c
   }
   const nesti_raw_range range = nesti_raw_between(0, pass->cutoff);
   nesti_mask beyond = {{0}};
-  ranker->kernels->mark_outside(codes, rows.count, &range, beyond.words);
+  ranker->scan_kernels->mark_outside(codes, rows.count, &range, beyond.words);
   nesti_mask within = nesti_full_mask(rows.count);
   nesti_clear_marked(&within, &beyond);
   const int64_t first = log->count;

@@ -277,7 +277,6 @@ nesti_rows nesti_short_group_rows(nesti_ranker *ranker, const nesti_short_groups
   if (!short_groups->complete_keys && !short_groups->bits) {
     return block;
   }
-  const nesti_kernels *kernels = ranker->kernels;
   _Alignas(32) uint64_t keys[NESTI_BLOCK_ROWS];
   nesti_mask marked = {{0}};
   nesti_encode(ranker, &ranker->keys, block, keys);
@@ -286,11 +285,11 @@ nesti_rows nesti_short_group_rows(nesti_ranker *ranker, const nesti_short_groups
   } else if (short_groups->complete_is_range) {
     nesti_raw_range others =
         nesti_raw_between(short_groups->complete_range.min, short_groups->complete_range.max);
-    kernels->mark_outside(keys, block.count, &others, marked.words);
+    ranker->scan_kernels->mark_outside(keys, block.count, &others, marked.words);
   } else {
     _Alignas(32) uint32_t buckets[NESTI_BLOCK_ROWS];
-    kernels->find_buckets(keys, 1, block.count, &short_groups->buckets, buckets);
-    kernels->mark_members(buckets, block.count, short_groups->bits, marked.words);
+    ranker->kernels->find_buckets(keys, 1, block.count, &short_groups->buckets, buckets);
+    ranker->scan_kernels->mark_members(buckets, block.count, short_groups->bits, marked.words);
   }
   return nesti_marked_rows(ranker, block, &marked, list);
 }

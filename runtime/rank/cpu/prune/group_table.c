@@ -114,13 +114,14 @@ static void find_groups(nesti_group_table *table, const uint64_t *keys, int coun
  * where its top half ties. */
 static int list_admitted(const nesti_group_table *table, nesti_best_rules rules,
                          const uint64_t *codes, const uint32_t *groups, int count, int64_t *list) {
-  const nesti_kernels *kernels = table->ranker->kernels;
+  const nesti_ranker *ranker = table->ranker;
   nesti_mask admitted = {{0}};
   nesti_mask unsure = {{0}};
   for (int i = 0; table->group_count > CACHED_GROUPS && i < count; i++) {
     __builtin_prefetch(table->rough_bounds + groups[i]);
   }
-  kernels->mark_bounded(codes, groups, count, table->rough_bounds, admitted.words, unsure.words);
+  ranker->scan_kernels->mark_bounded(codes, groups, count, table->rough_bounds, admitted.words,
+                                     unsure.words);
   for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
     for (uint64_t bits = unsure.words[word]; bits; bits &= bits - 1) {
       int bit = __builtin_ctzll(bits);
@@ -129,7 +130,7 @@ static int list_admitted(const nesti_group_table *table, nesti_best_rules rules,
                               << bit;
     }
   }
-  return kernels->list_bits(admitted.words, 0, list);
+  return ranker->scan_kernels->list_bits(admitted.words, 0, list);
 }
 
 static inline __attribute__((always_inline)) void add_codes(nesti_group_table *table,

@@ -150,7 +150,7 @@ static nesti_rows rows_within_cutoff(pruner *own, nesti_rows block, nesti_row_li
   if (own->pass->plan->notes_key_range) {
     _Alignas(32) uint64_t keys[NESTI_BLOCK_ROWS];
     nesti_encode(ranker, &ranker->keys, block, keys);
-    ranker->kernels->widen_range(keys, block.count, &own->keys.min, &own->keys.max);
+    ranker->scan_kernels->widen_range(keys, block.count, &own->keys.min, &own->keys.max);
   }
   return nesti_leading_rows(ranker, block, own->pass->plan->cutoff_test, list);
 }

@@ -34,7 +34,7 @@ static nesti_mask mark_outside(const nesti_ranker *ranker, nest_type type, const
                                int count, nesti_range_test test) {
   nesti_raw_range range = raw_range(type, test.low, test.low + test.span);
   nesti_mask outside = {{0}};
-  ranker->kernels->mark_outside(raw, count, &range, outside.words);
+  ranker->scan_kernels->mark_outside(raw, count, &range, outside.words);
   return outside;
 }
 
@@ -144,7 +144,8 @@ nesti_rows nesti_marked_rows(const nesti_ranker *ranker, nesti_rows rows, const 
   if (memcmp(marked, &all, sizeof all) == 0) {
     return rows;
   }
-  int count = ranker->kernels->list_bits(marked->words, rows.list ? 0 : rows.first, list->rows);
+  int count =
+      ranker->scan_kernels->list_bits(marked->words, rows.list ? 0 : rows.first, list->rows);
   for (int i = 0; rows.list && i < count; i++) {
     list->rows[i] = rows.list[list->rows[i]];
   }

@@ -22,7 +22,7 @@ static void survey_numbers(const nesti_ranker *ranker, const nesti_reader *reade
   int present = first_present(&missing, rows.count);
   if (present >= 0) {
     nesti_overwrite(ordered, &missing, ordered[present]);
-    ranker->kernels->widen_range(ordered, rows.count, &survey->min, &survey->max);
+    ranker->scan_kernels->widen_range(ordered, rows.count, &survey->min, &survey->max);
   }
 }
 
@@ -59,7 +59,7 @@ static void survey_text(const nesti_ranker *ranker, const nesti_reader *reader, 
     words[i] = (uint64_t)texts[i].length;
   }
   add_words(survey, NESTI_LENGTH_WORD, words, length_count);
-  ranker->kernels->widen_range(words, length_count, &survey->min, &survey->max);
+  ranker->scan_kernels->widen_range(words, length_count, &survey->min, &survey->max);
   for (int64_t word = 0; word < NESTI_SURVEYED_WORDS; word++) {
     if ((uint64_t)(8 * word) < survey->max) {
       nesti_text_words(texts, rows.count, common_length, 8 * word, words);

@@ -6,6 +6,7 @@
 #define NESTRT_RANK_CPU_SIMD_KERNELS_H
 
 #include "rank/cpu/simd/item.h"
+#include "rank/cpu/simd/scan_kernels.h"
 
 enum {
   /* Rows go through every step in blocks of this many, which stay in the L1 cache. */
@@ -23,20 +24,6 @@ typedef struct nesti_coding {
   uint64_t base;    /* Makes the best value's code 0. */
   uint64_t missing; /* The code of NaN and null. */
 } nesti_coding;
-
-/* A range of raw numbers (see nesti_kernels), in a form that needs only signed comparisons, as AVX2
- * has no others. A number is outside if raw + addend > span or raw > cap. */
-typedef struct nesti_raw_range {
-  uint64_t addend;
-  int64_t span;
-  int64_t cap;
-} nesti_raw_range;
-
-/* The raw numbers from `low` to `high`, both included. */
-static inline nesti_raw_range nesti_raw_between(uint64_t low, uint64_t high) {
-  uint64_t sign = (uint64_t)1 << 63;
-  return (nesti_raw_range){sign - low, (int64_t)((high - low) ^ sign), INT64_MAX};
-}
 
 /* Maps 64-bit words to numbered buckets, keeping their order. A word's bucket is (word >> shift) -
  * first, taken as a signed number and clamped to [0, last]. */
