@@ -12,9 +12,6 @@ namespace {
 namespace HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr int BLOCK_ROWS = 512;
-constexpr int BLOCK_WORDS = BLOCK_ROWS / 64;
-
 template <class D>
 constexpr int lanes_of = static_cast<int>(hn::MaxLanes(D()));
 
@@ -27,8 +24,7 @@ HWY_INLINE uint64_t bits_of(D d, hn::Mask<D> mask) {
 
 /* Columns are read in turn, a block of each, and the hardware's prefetcher loses track of them. */
 HWY_INLINE void prefetch_next_block(const uint64_t *words) {
-  const uintptr_t address = reinterpret_cast<uintptr_t>(words) + BLOCK_ROWS * sizeof *words;
-  __builtin_prefetch(reinterpret_cast<const void *>(address), 0, 2);
+  nesti_prefetch(words, NESTI_BLOCK_ROWS * sizeof *words);
 }
 
 /* Fills a mask from test(d, i), which gives the bits of the vector of rows that begins at `i`. */
@@ -86,8 +82,8 @@ HWY_INLINE hn::Vec<D> gather(D d, const uint32_t *table, hn::Vec<D> indices) {
 
 void mark_bounded(const uint64_t *codes, const uint32_t *groups, int count, const uint32_t *bounds,
                   uint64_t *below, uint64_t *equal) {
-  HWY_ALIGN uint32_t tops[BLOCK_ROWS];
-  HWY_ALIGN uint32_t limits[BLOCK_ROWS];
+  HWY_ALIGN uint32_t tops[NESTI_BLOCK_ROWS];
+  HWY_ALIGN uint32_t limits[NESTI_BLOCK_ROWS];
   for (int i = 0; i < count; i++) {
     tops[i] = static_cast<uint32_t>(codes[i] >> 32);
   }
@@ -114,7 +110,7 @@ void mark_members(const uint32_t *buckets, int count, const uint32_t *set, uint6
  * branch is easy to predict. */
 HWY_INLINE int list_few_bits(const uint64_t *mask, int64_t first, int64_t *list) {
   int64_t *end = list;
-  for (int word = 0; word < BLOCK_WORDS; word++, first += 64) {
+  for (int word = 0; word < NESTI_BLOCK_WORDS; word++, first += 64) {
     int64_t *next = end;
     end += hwy::PopCount(mask[word]);
     uint64_t bits = mask[word];
@@ -122,7 +118,7 @@ HWY_INLINE int list_few_bits(const uint64_t *mask, int64_t first, int64_t *list)
 #pragma GCC unroll 8
       for (int i = 0; i < 8; i++, bits &= bits - 1) {
         *next++ = first + static_cast<int64_t>(_tzcnt_u64(bits));
-        __asm__ volatile("" ::: "memory"); /* Gathering the stores into a vector is slower. */
+        nesti_compiler_barrier(); /* Gathering the stores into a vector is slower. */
       }
     } while (bits);
   }
@@ -151,14 +147,14 @@ int list_bits(const uint64_t *mask, int64_t first, int64_t *list) {
   constexpr int LANES = lanes_of<Words>;
   const Words d;
   int count = 0;
-  for (int word = 0; word < BLOCK_WORDS; word++) {
+  for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
     count += static_cast<int>(hwy::PopCount(mask[word]));
   }
-  if (count * LANES <= BLOCK_ROWS / 3) {
+  if (count * LANES <= NESTI_BLOCK_ROWS / 3) {
     return list_few_bits(mask, first, list);
   }
   auto rows = hn::Iota(d, first);
-  for (int word = 0; word < BLOCK_WORDS; word++) {
+  for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
     uint64_t bits = mask[word];
 #pragma GCC unroll 16
     for (int i = 0; i < 64; i += LANES, bits >>= LANES) {
@@ -173,7 +169,7 @@ int list_bits(const uint64_t *mask, int64_t first, int64_t *list) {
 #else
 int list_bits(const uint64_t *mask, int64_t first, int64_t *list) {
   int count = 0;
-  for (int word = 0; word < BLOCK_WORDS; word++, first += 64) {
+  for (int word = 0; word < NESTI_BLOCK_WORDS; word++, first += 64) {
     for (uint64_t bits = mask[word]; bits; bits &= bits - 1) {
       list[count++] = first + __builtin_ctzll(bits);
     }

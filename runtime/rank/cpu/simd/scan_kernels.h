@@ -2,13 +2,16 @@
  *
  * A mask has one bit for each row. A kernel writes the words that hold its `count` bits, and clears
  * the rest of the last. A raw number is a column's element widened to 64 bits, as nesti_load_raw
- * gives it. No count exceeds NESTI_BLOCK_ROWS. */
+ * gives it. */
 #ifndef NESTRT_RANK_CPU_SIMD_SCAN_KERNELS_H
 #define NESTRT_RANK_CPU_SIMD_SCAN_KERNELS_H
 
+#include "rank/cpu/simd/block.h"
 #include "rank/cpu/simd/isa.h"
 
-#include <stdint.h>
+enum {
+  NESTI_LIST_SLACK = 16 /* list_bits may write this many elements past its last one. */
+};
 
 /* A range of raw numbers, in a form that needs only signed comparisons, as AVX2 has no others. A
  * number is outside if raw + addend > span or raw > cap. */
