@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(nestrt VERSION 0.1.0 LANGUAGES C CXX
+project(nestrt VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Nested, irregular parallel work on CUDA and on the CPU")
 
 set(NESTRT_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO (if a toolkit is found)")

@@ -124,7 +124,6 @@ __device__ __forceinline__ void share_out(nesti_wave &wave, admission admitted, 
   wave.worker_count = min(allowed_rounds, most_workers);
   wave.chunk = per_round *
                clamp(min(rounds / 4, allowed_rounds) / wave.worker_count, 1, MOST_ROUNDS_PER_CHUNK);
-  wave.spacing = wave.chunk;
 }
 
 /* A block is a worker. With a ring it starts on few instances, and has lanes for their children. */
@@ -145,13 +144,12 @@ __device__ __forceinline__ void shape_threads(nesti_launch &launch,
     wave.ring_width = clamp(admitted.allowed / wave.worker_count, per_round, 2 * most_teams);
     wave.teams_per_block = min(wave.ring_width, most_teams);
   }
-  wave.stride = wave.teams_per_block;
   /* Claims are a large part of a brief leaf's time. But any leaf may take scratch that it has not
    * declared, and only a claim throttles it. So the chunks together are no longer than one round of
    * its own kernel. */
   if (admitted.is_brief) {
     const uint32_t rounds = min(divide_up(admitted.total, per_round), device.own_kernel_blocks);
-    wave.chunk = wave.spacing = max(wave.chunk, rounds / wave.worker_count * per_round);
+    wave.chunk = max(wave.chunk, rounds / wave.worker_count * per_round);
   }
   launch.blocks = wave.worker_count;
   launch.threads = (wave.teams_per_block + 31) & ~31U;

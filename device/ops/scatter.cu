@@ -22,7 +22,7 @@ struct table_args {
 
 /* If there is a slot for every index, each has its own. Otherwise at least half are free. */
 __device__ int64_t first_slot(const table_args &table, int64_t index) {
-  if (table.slot_count == table.params.out_count) {
+  if (table.slot_count == table.params.out_length) {
     return index;
   }
   return static_cast<int64_t>(__umul64hi(index * 0x9e3779b97f4a7c15ULL, table.slot_count));
@@ -31,7 +31,7 @@ __device__ int64_t first_slot(const table_args &table, int64_t index) {
 __device__ void claim(const table_args &table, int64_t position) {
   const int64_t index = index_at(table.params, position);
   int64_t slot = first_slot(table, index);
-  while (table.slot_count != table.params.out_count) {
+  while (table.slot_count != table.params.out_length) {
     const auto holder = static_cast<int64_t>(atomicCAS(&table.slots[slot], 0, position + 1));
     if (holder == 0) {
       return;
@@ -83,14 +83,14 @@ NEST_CUDA_TASK(nesti_scatter_write, table_args, NEST_BLOCK, .spawns = NEST_NO_SP
     const int64_t position = static_cast<int64_t>(args->slots[begin + i]) - 1;
     if (position >= 0) {
       const int64_t index =
-          args->slot_count == params.out_count ? begin + i : index_at(params, position);
+          args->slot_count == params.out_length ? begin + i : index_at(params, position);
       nesti_store(params.type, params.out, index, nesti_load(params.type, params.in, position));
     }
   }
 }
 
 NESTI_PORTABLE_BODY(bool, nesti_grid_scatter)(nest_task *t, const nesti_scatter_params *args) {
-  const int64_t slots = nesti_scatter_slots(args->count, args->out_count);
+  const int64_t slots = nesti_scatter_slots(args->count, args->out_length);
   const table_args table = {*args, nest_scratch(t, unsigned long long, slots), slots};
   if (!table.slots) {
     return false;

@@ -30,7 +30,7 @@ NEST_CUDA_TASK(nesti_rank_measure, nesti_measure_args, NEST_THREAD, .spawns = NE
   const nest_ranking &ranking = args->ranking;
   const int64_t index = nest_index(t);
   double measure = ranking.ranks[index];
-  if (args->measure.kind != NEST_RANKS) {
+  if (args->measure.kind != NEST_MEASURE_RANK) {
     const int64_t group = nesti_last_at_most(ranking.offsets, ranking.group_count, index);
     measure = nesti_measure_of(nesti_measure_for(args->measure, nesti_rank_count(&ranking, group)),
                                measure);

@@ -78,8 +78,8 @@ NESTI_PORTABLE_BODY(void, nesti_spawn_large_ranking)(nest_task *t, const nesti_r
       args.offsets,
       args.out_count,
       args.out_group_count,
-      static_cast<uint32_t>(nesti_lesser(args.room, args.count)),
-      static_cast<uint32_t>(nesti_lesser(args.group_room, args.count))};
+      static_cast<uint32_t>(nesti_lesser(args.capacity, args.count)),
+      static_cast<uint32_t>(nesti_lesser(args.group_capacity, args.count))};
   nest_grid grid = nest_grid_1d(1);
   grid.scratch_bytes = nesti_rank_workspace_bytes(args.count);
   NEST_SPAWN_GRID(t, nesti_rank, grid, .query = describe_query(*op, made), .output = output,

@@ -181,6 +181,7 @@ NEST_CUDA_TASK(nesti_rank_sort_large, nesti_rank_args, NEST_THREAD, .spawns = 2)
 }
 
 NEST_CUDA_TASK(nesti_rank_refuse, nesti_rank_output, NEST_THREAD, .spawns = NEST_NO_SPAWNS) {
-  nesti_fail(t, NEST_ERROR_CAPACITY,
-             "the ranking keeps more rows or groups than there is room for");
+  nesti_fail(
+      t, NEST_ERROR_CAPACITY,
+      "the ranking keeps more rows than its capacity, or more groups than its group_capacity");
 }

@@ -1,10 +1,13 @@
-/* Ranking a table that is spread over the processes of an MPI communicator. Link nestrt::mpi.
+/* Ranking a table that is spread over the processes of an MPI communicator. Link the CMake target
+ * `nestrt::mpi` to use it.
  *
  * The caller initialises MPI, with at least MPI_THREAD_FUNNELED. Functions that take a communicator
- * are collective over it, and call MPI from the calling thread alone. A failure in one process is
- * returned in all, with a message that names the process. Only a communicator that cannot be used,
- * and a failure of MPI itself, may be seen by fewer. The latter is NEST_ERROR_IO if its error
- * handler returns: the communicator's, or for datatypes that of MPI_COMM_SELF (before MPI 4, of
+ * are collective over it, and call MPI from the calling thread alone.
+ *
+ * A failure in one process is returned in all of them, with a message that names the process. There
+ * are two exceptions, which only some processes may see: a communicator that cannot be used, and a
+ * failure of MPI itself. The latter gives NEST_ERROR_IO if MPI's error handler returns. That
+ * handler is the communicator's or, for datatypes, that of MPI_COMM_SELF (before MPI 4, of
  * MPI_COMM_WORLD). */
 #ifndef NESTRT_MPI_H
 #define NESTRT_MPI_H
@@ -13,38 +16,46 @@
 
 #include <mpi.h>
 
-/** One process's share of a ranking: whole groups, which no other process has. All of it is in
- * host memory. Only the library creates one, and later versions may add fields. */
+/** One process's share of a ranking. It holds whole groups, which no other process has, and all of
+ * it is in host memory. Only the library creates one, and later versions may add fields. */
 typedef struct nest_mpi_ranking {
-  /** Its row numbers count through the parts of the table, from process 0's on. It is only to be
-   * read or measured: it cannot be exported, or given to nest_ranking_destroy. */
+  /** The groups. Their row numbers count through all the parts of the table, starting with process
+   * 0's. You may read or measure this ranking, but not export it or pass it to
+   * nest_ranking_destroy. */
   const nest_ranking *share;
-  /** The query's keys and order columns, with a row for each row of `share`. They are packed and in
-   * one chunk, without dictionaries; booleans are NEST_BOOL, and text is NEST_LARGE_TEXT. */
+  /** The query's key columns, with a row for each row of `share`, since those rows may have come
+   * from other processes. They are packed and in one chunk, without dictionaries. Booleans are
+   * NEST_BOOL, and text is NEST_LARGE_TEXT. */
   const nest_column *keys;
-  const nest_column *order;
-  int64_t first_row;  /**< The number of the first row of this process's part of the table. */
-  int64_t bytes_sent; /**< The candidates that this process sent to others. */
+  const nest_column *order; /**< The query's order columns, in the same form as `keys`. */
+  /** The number, in the whole table, of the first row of this process's part. */
+  int64_t first_row;
+  /** The size of the candidate rows that this process sent to the others. */
+  int64_t bytes_sent;
 } nest_mpi_ranking;
 
-/** nest_runtime_create for processes that share machines. Where `options` leaves it open, those on
- * a machine take its GPUs in turn, and those on the same processors divide them. */
+/** Creates a runtime as nest_runtime_create does, but shares out each machine among its processes.
+ * Unless `options` says otherwise, the processes on a machine take its GPUs in turn, and those that
+ * may run on the same processors divide them. End it with nest_runtime_destroy. */
 NESTI_API nest_status nest_mpi_runtime_create(MPI_Comm communicator, const nest_options *options,
                                               nest_runtime **runtime, nest_error *error);
 
-/** Ranks the table whose parts the processes' queries describe, and blocks until it is done. Parts
- * may be empty. The queries must agree in k, fraction, flags, ties, missing, directions, and, for
- * keys and order columns, in the types and scales of their values and in being `ordered`. The
- * ordered dictionaries of each part, and of all parts together, must settle one order. The caller
- * owns the ranking, which may outlive the runtime. NEST_ERROR_UNSUPPORTED: the result is asked for
- * in device memory. */
+/** Ranks a table of which each process's query describes one part, blocks until that is done, and
+ * sets `*ranking` to this process's share. A part may be empty. The caller owns the ranking, which
+ * may outlive the runtime.
+ *
+ * The queries must agree in `k`, `fraction`, `flags`, `ties`, `missing` and directions. Their keys
+ * and order columns must agree in the types and scales of their values, and in being `ordered`. The
+ * ordered dictionaries of each part, and of all parts together, must settle one order.
+ *
+ * NEST_ERROR_UNSUPPORTED: the query asks for the result in device memory. */
 NESTI_API nest_status nest_mpi_rank(nest_runtime *runtime, MPI_Comm communicator,
                                     const nest_query *query, nest_mpi_ranking **ranking,
                                     nest_error *error);
 
-/** nest_ranking_align for this process's part of the table, whichever processes have its rows'
- * groups. `out` holds a number for each row of the part, in host memory. The communicator is the
- * ranking's, and all give the same measure. */
+/** Does what nest_ranking_align does, for this process's part of the table, whichever processes
+ * hold its rows' groups. `out` holds a number for each row of the part, in host memory. All
+ * processes give the same measure, and the communicator that made the ranking. */
 NESTI_API nest_status nest_mpi_ranking_align(nest_runtime *runtime, MPI_Comm communicator,
                                              const nest_mpi_ranking *ranking, nest_measure measure,
                                              double *out, nest_error *error);

@@ -42,7 +42,7 @@ STRUCTS = {
     ),
     "isin": structure(".type .reserved *values count *count_at *set set_count *set_count_at *mask"),
     "scatter": structure(
-        ".type .reserved *values *indices *indices32 count *count_at *out out_count"
+        ".type .reserved *values *indices *indices32 count *count_at *out out_length"
     ),
     "histogram": structure(".type .reserved *values count *count_at *counts bins ~lower ~upper"),
 }
@@ -186,7 +186,7 @@ def scatter(runtime: Runtime, kind: str, count: int) -> tuple[Ways, Check]:
     our_out, their_out = np.zeros(length), np.zeros(length)
 
     def ours() -> Array:
-        execute(runtime, "scatter", values, indices=indices, out=our_out, out_count=length)
+        execute(runtime, "scatter", values, indices=indices, out=our_out, out_length=length)
         return our_out
 
     def by_assignment() -> Array:

@@ -32,11 +32,12 @@ static bool make_listing(answer *result, nest_runtime *runtime, const options *s
                        ? (listing){.count = (size_t)ranking->table_rows}
                        : (listing){(size_t)ranking->row_count, ranking->rows, {ranking->ranks}};
   return (!settings->in_input_order ||
-          add_measure(result, runtime, (nest_measure){NEST_RANKS, 0}, report)) &&
+          add_measure(result, runtime, (nest_measure){NEST_MEASURE_RANK, 0}, report)) &&
          (!settings->with_pct ||
-          add_measure(result, runtime, (nest_measure){NEST_PERCENTILES, 0}, report)) &&
+          add_measure(result, runtime, (nest_measure){NEST_MEASURE_PCT, 0}, report)) &&
          (!settings->ntile ||
-          add_measure(result, runtime, (nest_measure){NEST_BUCKETS, settings->ntile}, report));
+          add_measure(result, runtime, (nest_measure){NEST_MEASURE_NTILE, settings->ntile},
+                      report));
 }
 
 static bool run_once(answer *result, nest_runtime *runtime, span text, const options *settings,

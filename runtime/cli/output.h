@@ -5,7 +5,7 @@
 #include "table/table.h"
 
 enum {
-  ADDED_COLUMNS = NEST_BUCKETS + 1
+  ADDED_COLUMNS = NEST_MEASURE_NTILE + 1
 };
 
 /* The rows to write, and the numbers to add to each. */

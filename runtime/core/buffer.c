@@ -75,8 +75,8 @@ nest_status nest_buffer_create(nest_runtime *runtime, size_t bytes, nest_buffer 
   return keep_if_ok(status, buffer);
 }
 
-nest_status nest_buffer_reserve(nest_runtime *runtime, size_t bytes, nest_buffer **buffer,
-                                nest_error *error) {
+nest_status nest_buffer_create_async(nest_runtime *runtime, size_t bytes, nest_buffer **buffer,
+                                     nest_error *error) {
   const nest_status status = new_buffer(runtime, bytes, buffer, error);
   return status == NEST_OK ? keep_if_ok(allocate_data(*buffer, false, error), buffer) : status;
 }

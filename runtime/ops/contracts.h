@@ -157,7 +157,7 @@ NEST_FN void nesti_validate_scatter(nesti_op_validation *validation, nest_scatte
   nesti_require(validation, op->reserved == 0, "reserved is not zero");
   nesti_validate_type(validation, "type", op->type);
   const int64_t count = NESTI_COUNT(count);
-  const int64_t places = nesti_validate_count(validation, "out_count", &op->out_count, NULL);
+  const int64_t places = nesti_validate_count(validation, "out_length", &op->out_length, NULL);
   NESTI_VALUES(in, op->type, count, NESTI_READS);
   NESTI_POSITIONS_IN(indices, count, NESTI_READS, places);
   NESTI_VALUES(out, op->type, places, NESTI_WRITES);

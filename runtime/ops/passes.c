@@ -30,7 +30,7 @@ NESTI_INLINE bool check_indices(nest_task *t, nesti_pass pass) {
         (uint64_t)nesti_load_index(pass.has_short_indices, pass.indices, pass.first + j);
     signs += (int64_t)((index | ((uint64_t)pass.limit - 1 - index)) >> 63);
   }
-  return signs == 0 || nesti_refuse(t, "a scatter's index is negative, or not below out_count");
+  return signs == 0 || nesti_refuse(t, "a scatter's index is negative, or not below out_length");
 }
 
 NESTI_INLINE void permute(nest_task *t, nesti_pass pass) {

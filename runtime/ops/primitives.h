@@ -76,7 +76,7 @@ typedef struct nesti_scatter_params {
   const void *indices;
   void *out;
   int64_t count;
-  int64_t out_count;
+  int64_t out_length;
   nest_type type;
   bool has_short_indices;
 } nesti_scatter_params;
@@ -144,8 +144,8 @@ NESTI_INLINE int64_t nesti_grid_sort_bytes(nest_type type, int64_t count) {
 }
 
 /* On the GPU, a scatter at grid scope has a table with this many 64-bit slots. */
-NESTI_INLINE int64_t nesti_scatter_slots(int64_t count, int64_t out_count) {
-  return nesti_lesser(out_count, 2 * count);
+NESTI_INLINE int64_t nesti_scatter_slots(int64_t count, int64_t out_length) {
+  return nesti_lesser(out_length, 2 * count);
 }
 
 /* On the CPU, a histogram at grid scope is counted in up to this many parts. Each but the first has

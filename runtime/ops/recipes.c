@@ -145,11 +145,11 @@ NESTI_PORTABLE_BODY(int64_t, nesti_perform_scatter)(nest_task *t, const nesti_op
   const nest_scatter_args *op = &args->as.scatter;
   nesti_step_context steps = begin(t, args);
   const nesti_scatter_params params = {
-      op->in,   NESTI_EITHER(op, indices), op->out, op->count, op->out_count,
+      op->in,   NESTI_EITHER(op, indices), op->out, op->count, op->out_length,
       op->type, op->indices32 != NULL};
   NESTI_STEP(&steps, CHECK, .indices = params.indices,
              .has_short_indices = params.has_short_indices, .count = op->count,
-             .limit = op->out_count);
+             .limit = op->out_length);
   if (nesti_begin_step(&steps, op->count)) {
     steps.has_failed =
         !(steps.is_grid_scope ? nesti_grid_scatter(t, &params) : nesti_team_scatter(t, &params));

@@ -56,7 +56,7 @@ static nest_status rank_by_key(nest_run *job, nest_query query, const nesti_line
       query.key_count ? number_lines(job, lines->axis, rows, &numbers, error) : NEST_OK;
   query.keys = &(nest_column){
       .type = NEST_INT64, .memory = numbers.memory, .length = rows, .values = numbers.address};
-  query.flags = lines->measure.kind != NEST_RANKS && query.k < rows ? NEST_WITH_SIZES : 0;
+  query.flags = lines->measure.kind != NEST_MEASURE_RANK && query.k < rows ? NEST_WITH_SIZES : 0;
   nesti_result *result = NULL;
   if (status == NEST_OK) {
     status = nesti_rank_placed(job, &query, on_cuda, &result, error);

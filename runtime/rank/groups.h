@@ -119,7 +119,7 @@ typedef struct nesti_group_measure {
 
 NEST_FN nesti_group_measure nesti_measure_for(nest_measure measure, int64_t rank_count) {
   nesti_group_measure made = {measure.kind, (double)rank_count, 0, 0};
-  if (measure.kind == NEST_BUCKETS) {
+  if (measure.kind == NEST_MEASURE_NTILE) {
     made.small_bucket = rank_count / measure.buckets;
     made.large_buckets = rank_count % measure.buckets;
   }
@@ -127,8 +127,8 @@ NEST_FN nesti_group_measure nesti_measure_for(nest_measure measure, int64_t rank
 }
 
 NEST_FN double nesti_measure_of(nesti_group_measure measure, double rank) {
-  if (measure.kind != NEST_BUCKETS) {
-    return measure.kind == NEST_PERCENTILES ? rank / measure.rank_count : rank;
+  if (measure.kind != NEST_MEASURE_NTILE) {
+    return measure.kind == NEST_MEASURE_PCT ? rank / measure.rank_count : rank;
   }
   const int64_t before = (int64_t)rank - 1;
   const bool is_in_large = before < measure.large_buckets * (measure.small_bucket + 1);

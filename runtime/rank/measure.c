@@ -64,12 +64,12 @@ nest_status nesti_write_measures(nest_run *job, void *context, nest_error *error
 
 nest_status nesti_check_measure(nest_runtime *runtime, nest_measure measure, const double *out,
                                 int64_t count, nest_memory memory, nest_error *error) {
-  if ((unsigned)measure.kind > NEST_BUCKETS) {
+  if ((unsigned)measure.kind > NEST_MEASURE_NTILE) {
     return NESTI_FAIL(error, NEST_ERROR_ARGUMENT, "the measure's kind is not a nest_measure_kind");
   }
-  if (measure.kind == NEST_BUCKETS ? measure.buckets < 1 : measure.buckets != 0) {
+  if (measure.kind == NEST_MEASURE_NTILE ? measure.buckets < 1 : measure.buckets != 0) {
     return NESTI_FAIL(error, NEST_ERROR_ARGUMENT,
-                      "buckets must be at least 1 for NEST_BUCKETS, and otherwise 0");
+                      "buckets must be at least 1 for NEST_MEASURE_NTILE, and otherwise 0");
   }
   if (count == 0) {
     return NEST_OK;
@@ -99,7 +99,7 @@ static nest_status measure_ranking(nest_runtime *runtime, const nest_ranking *ra
   if (status != NEST_OK) {
     return status;
   }
-  if (args.measure.kind != NEST_RANKS && ranking->is_cut && !ranking->rank_counts) {
+  if (args.measure.kind != NEST_MEASURE_RANK && ranking->is_cut && !ranking->rank_counts) {
     return NESTI_FAIL(error, NEST_ERROR_ARGUMENT,
                       "percentiles and buckets need the groups' sizes: with a k, rank with the "
                       "flag NEST_WITH_SIZES");

@@ -49,15 +49,15 @@ NEST_FN int64_t nesti_key_stride(nest_key key) {
 }
 
 /* Fails the run, and returns false, if a result does not fit the outputs. */
-NEST_FN bool nesti_check_room(nest_task *t, const nest_rank_args *args, int64_t rows,
-                              int64_t groups) {
-  const bool rows_fit = rows <= args->room;
-  if (rows_fit && groups <= args->group_room) {
+NEST_FN bool nesti_check_capacity(nest_task *t, const nest_rank_args *args, int64_t rows,
+                                  int64_t groups) {
+  const bool rows_fit = rows <= args->capacity;
+  if (rows_fit && groups <= args->group_capacity) {
     return true;
   }
   nesti_fail(t, NEST_ERROR_CAPACITY,
-             rows_fit ? "the ranking keeps more groups than there is room for"
-                      : "the ranking keeps more rows than there is room for");
+             rows_fit ? "the ranking keeps more groups than its group_capacity"
+                      : "the ranking keeps more rows than its capacity");
   return false;
 }
 
@@ -103,14 +103,14 @@ NESTI_OUTLINED bool nesti_validate_rank_column(nesti_op_validation *validation, 
 }
 
 NEST_FN void nesti_validate_rank_outputs(nesti_op_validation *validation, nest_rank_args *args) {
-  nesti_validate_count(validation, "room", &args->room, NULL);
-  nesti_validate_count(validation, "group_room", &args->group_room, NULL);
-  if (args->group_room == 0 || !args->offsets) {
-    args->group_room = args->room;
+  nesti_validate_count(validation, "capacity", &args->capacity, NULL);
+  nesti_validate_count(validation, "group_capacity", &args->group_capacity, NULL);
+  if (args->group_capacity == 0 || !args->offsets) {
+    args->group_capacity = args->capacity;
   }
-  nesti_validate_array(validation, "rows", args->rows, 8, args->room, NESTI_WRITES);
-  nesti_validate_array(validation, "ranks", args->ranks, 8, args->room, NESTI_WRITES_IF_GIVEN);
-  nesti_validate_array(validation, "offsets", args->offsets, 8, args->group_room + 1,
+  nesti_validate_array(validation, "rows", args->rows, 8, args->capacity, NESTI_WRITES);
+  nesti_validate_array(validation, "ranks", args->ranks, 8, args->capacity, NESTI_WRITES_IF_GIVEN);
+  nesti_validate_array(validation, "offsets", args->offsets, 8, args->group_capacity + 1,
                        NESTI_WRITES_IF_GIVEN);
   nesti_validate_array(validation, "out_count", args->out_count, 8, 1, NESTI_WRITES_IF_GIVEN);
   nesti_validate_array(validation, "out_group_count", args->out_group_count, 8, 1,

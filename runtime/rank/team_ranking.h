@@ -104,7 +104,7 @@ NEST_FN int64_t nesti_write_kept(nest_task *t, const nest_rank_args *args,
   const nesti_runs groups = sorted->groups;
   const int64_t group_count =
       NEST_TEAM_WHERE(t, i, count, firsts, groups.starts[nesti_run_at(groups, kept[i])] == kept[i]);
-  if (!nesti_check_room(t, args, count, group_count)) {
+  if (!nesti_check_capacity(t, args, count, group_count)) {
     return -1;
   }
   NEST_FOR (t, i, count) {

@@ -71,6 +71,9 @@ Test(counters, a_counter_that_is_misused_fails_the_run) {
                  "did not start at zero");
   expect_failure(runtime, gather_call(gathering(runtime, 1, 0, 0)), NEST_ERROR_TASK,
                  "more arrivals than expected");
+  gather_args no_counter = gathering(runtime, 1, 500, 0);
+  no_counter.counter = NULL;
+  expect_failure(runtime, gather_call(no_counter), NEST_ERROR_TASK, "counter is NULL");
   expect_success(runtime, gather_call(gathering(runtime, 1, 500, 0)));
   close_runtime(runtime);
 }

@@ -151,9 +151,9 @@ static void tied_scenario(scenario *table, int seed, int64_t rows) {
 static void check_alignment(const cluster *world, scenario *table, const nest_mpi_ranking *ranking,
                             const nest_ranking *whole, int seed) {
   const bool knows_sizes = ranking->share->sizes || !ranking->share->is_cut;
-  const nest_measure measure = !knows_sizes ? (nest_measure){NEST_RANKS, 0}
-                               : seed % 2   ? (nest_measure){NEST_PERCENTILES, 0}
-                                            : (nest_measure){NEST_BUCKETS, 4};
+  const nest_measure measure = !knows_sizes ? (nest_measure){NEST_MEASURE_RANK, 0}
+                               : seed % 2   ? (nest_measure){NEST_MEASURE_PCT, 0}
+                                            : (nest_measure){NEST_MEASURE_NTILE, 4};
   const double *wanted = reference_measures(table, whole, measure) + ranking->first_row;
   double *found = workbench_allocate(&table->bench, table->query.row_count, sizeof *found);
   nest_error error = {0};

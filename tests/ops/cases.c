@@ -281,7 +281,7 @@ void scatter_case(sketch *plan) {
                           .type = plan->type,
                           .in = in.for_tasks,
                           .out = out.for_tasks,
-                          .out_count = length};
+                          .out_length = length};
   INPUT_INDICES(plan, op.indices, positions, plan->count);
   give_length(plan, plan->count, &op.count, &op.count_at);
   add_operation(plan->open, OPERATION(scatter, op), plan->count, plan->label);

@@ -72,7 +72,7 @@ NEST_TASK(pipeline, pipeline_args, NEST_THREAD) {
   nest_spawn_op(t, NEST_RANK(args->most_rows, args->k, rows, room, .count_at = &counts[0],
                              .keys[0] = NEST_KEY(keys, 0),
                              .order[0] = NEST_ORDER_KEY(values, 0, NEST_DESCENDING), .ranks = ranks,
-                             .offsets = offsets, .group_room = args->groups,
+                             .offsets = offsets, .group_capacity = args->groups,
                              .out_group_count = &counts[1]));
   nest_next_stage(t);
   NEST_SPAWN_GROUPS(t, weigh, nest_groups_at(offsets, args->groups, &counts[1]), .values = values,

@@ -217,8 +217,8 @@ double *reference_measures(scenario *given, const nest_ranking *expected, nest_m
     const int64_t count = expected->rank_counts[group];
     for (int64_t i = expected->offsets[group]; i < expected->offsets[group + 1]; i++) {
       const double rank = expected->ranks[i];
-      aligned[expected->rows[i]] = measure.kind == NEST_RANKS ? rank
-                                   : measure.kind == NEST_PERCENTILES
+      aligned[expected->rows[i]] = measure.kind == NEST_MEASURE_RANK ? rank
+                                   : measure.kind == NEST_MEASURE_PCT
                                        ? rank / (double)count
                                        : bucket_of((int64_t)rank, count, measure.buckets);
     }

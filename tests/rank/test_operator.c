@@ -85,12 +85,13 @@ static void make_ranking(int number, uint64_t seed, int64_t rows) {
     args.mask = task_copy(runtime, table->filters[0].column.values, (size_t)rows);
   }
   expected[number] = reference_ranking(table);
-  args.room = expected[number].row_count;
-  args.group_room = expected[number].group_count;
-  args.rows = task_zeros(runtime, 8 * (size_t)args.room);
-  args.ranks = task_zeros(runtime, 8 * (size_t)args.room);
-  args.offsets = task_copy(runtime, memset(workbench_allocate(bench, args.group_room + 1, 8), 1, 8),
-                           8 * (size_t)(args.group_room + 1));
+  args.capacity = expected[number].row_count;
+  args.group_capacity = expected[number].group_count;
+  args.rows = task_zeros(runtime, 8 * (size_t)args.capacity);
+  args.ranks = task_zeros(runtime, 8 * (size_t)args.capacity);
+  args.offsets =
+      task_copy(runtime, memset(workbench_allocate(bench, args.group_capacity + 1, 8), 1, 8),
+                8 * (size_t)(args.group_capacity + 1));
   args.out_count = task_copy(runtime, &(int64_t){-1}, 8);
   args.out_group_count = task_copy(runtime, &(int64_t){-1}, 8);
   rankings[number] = args;
@@ -107,9 +108,10 @@ static void expect_right(int number) {
   workbench *bench = &tables[number].bench;
   const nest_ranking actual = {.row_count = read_int64(runtime, args->out_count),
                                .group_count = read_int64(runtime, args->out_group_count),
-                               .rows = read_words(bench, args->rows, args->room),
-                               .ranks = read_words(bench, args->ranks, args->room),
-                               .offsets = read_words(bench, args->offsets, args->group_room + 1)};
+                               .rows = read_words(bench, args->rows, args->capacity),
+                               .ranks = read_words(bench, args->ranks, args->capacity),
+                               .offsets =
+                                   read_words(bench, args->offsets, args->group_capacity + 1)};
   const char *difference = ranking_difference(&actual, &expected[number]);
   cr_assert_null(difference, "ranking %d, of %d rows: %s", number, (int)args->count, difference);
 }
@@ -227,12 +229,12 @@ Test(rank_op, too_little_room_is_an_error) {
     expect_failure(
         runtime,
         nest_op_call(NEST_RANK(count, 2, (int64_t *)task_zeros(runtime, 24), 3, .keys[0] = key)),
-        NEST_ERROR_CAPACITY, "room");
+        NEST_ERROR_CAPACITY, "capacity");
     expect_failure(
         runtime,
         nest_op_call(NEST_RANK(count, 2, (int64_t *)task_zeros(runtime, 32), 4, .keys[0] = key,
-                               .offsets = task_zeros(runtime, 24), .group_room = 2)),
-        NEST_ERROR_CAPACITY, "room");
+                               .offsets = task_zeros(runtime, 24), .group_capacity = 2)),
+        NEST_ERROR_CAPACITY, "capacity");
     expect_success(runtime, nest_op_call(NEST_RANK(count, 2, (int64_t *)task_zeros(runtime, 32), 4,
                                                    .keys[0] = key)));
   }
@@ -253,7 +255,7 @@ Test(rank_op, bad_arguments) {
   const int64_t *eleven = task_copy(runtime, &(int64_t){11}, 8);
   expect_refusal(NEST_RANK(10, -1, rows, 10), "k is negative");
   expect_refusal(NEST_RANK(10, 1, NULL, 10), "rows is NULL");
-  expect_refusal(NEST_RANK(10, 1, rows, -1), "room is negative");
+  expect_refusal(NEST_RANK(10, 1, rows, -1), "capacity is negative");
   expect_refusal(NEST_RANK(10, 1, rows, 10, .count_at = eleven), "above the most");
   expect_refusal(NEST_RANK(10, 1, rows, 10, .ties = (nest_ties)99), "ties is not valid");
   expect_refusal(NEST_RANK(10, 1, rows, 10, .missing = (nest_missing)99), "missing is not valid");

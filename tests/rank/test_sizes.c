@@ -20,7 +20,7 @@ static void stop(void) {
 
 static nest_measure measure_of(int seed) {
   const nest_measure_kind kind = (nest_measure_kind)(seed % 3);
-  return (nest_measure){kind, kind == NEST_BUCKETS ? 1 + seed % 11 : 0};
+  return (nest_measure){kind, kind == NEST_MEASURE_NTILE ? 1 + seed % 11 : 0};
 }
 
 /* Room for `count` numbers, where a query's result lies. */
@@ -171,12 +171,13 @@ Test(sizes, misuse) {
   nest_ranking *cut = NULL;
   expect_ok(nest_rank(runtime, &query, &cut, &error), &error);
   double out[6];
-  const nest_measure ranks = {NEST_RANKS, 0};
+  const nest_measure ranks = {NEST_MEASURE_RANK, 0};
   const nest_status bad = NEST_ERROR_ARGUMENT;
-  expect_error(nest_ranking_align(runtime, cut, (nest_measure){NEST_PERCENTILES, 0}, out, &error),
+  expect_error(nest_ranking_align(runtime, cut, (nest_measure){NEST_MEASURE_PCT, 0}, out, &error),
                &error, bad, "NEST_WITH_SIZES");
-  expect_error(nest_ranking_measure(runtime, cut, (nest_measure){NEST_BUCKETS, 0}, out, &error),
-               &error, bad, "at least 1");
+  expect_error(
+      nest_ranking_measure(runtime, cut, (nest_measure){NEST_MEASURE_NTILE, 0}, out, &error),
+      &error, bad, "at least 1");
   expect_error(
       nest_ranking_measure(runtime, cut, (nest_measure){(nest_measure_kind)3, 0}, out, &error),
       &error, bad, "kind");

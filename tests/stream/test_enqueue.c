@@ -78,7 +78,7 @@ Test(enqueue, a_traced_run_is_in_the_trace) {
 Test(enqueue, a_reserved_buffer_serves_the_next_run) {
   nest_buffer *buffer = NULL;
   const int64_t four = 4;
-  OK(nest_buffer_reserve(runtime, sizeof four, &buffer, &error));
+  OK(nest_buffer_create_async(runtime, sizeof four, &buffer, &error));
   OK(nest_copy(runtime, nest_buffer_data(buffer), &four, sizeof four, &error));
   OK(nest_enqueue(runtime, APPEND(0, 0, .from = nest_buffer_data(buffer)), NULL, NULL, &error));
   cr_assert_eq(number_at(0), 4);

@@ -89,5 +89,5 @@ Test(cuda_ranking, too_little_room_fails_at_the_next_query) {
   cudaStream_t stream = new_stream();
   launch_append(stream, &numbers[0], ROWS);
   OK(nest_enqueue(runtime, ranking, stream, NULL, &error));
-  FAILS(nest_runtime_wait(runtime, &error), NEST_ERROR_CAPACITY, "room");
+  FAILS(nest_runtime_wait(runtime, &error), NEST_ERROR_CAPACITY, "capacity");
 }

@@ -27,7 +27,7 @@ typedef struct nesti_call_detail {
 
 /* A symbol whose address identifies one linked copy of nestrt. Its name changes with each version,
  * so that tasks compiled against other headers do not link. */
-#define NESTI_LINK nesti_recompile_tasks_for_nestrt_0_1_0
+#define NESTI_LINK nesti_recompile_tasks_for_nestrt_0_2_0
 NESTI_EXTERN NESTI_HIDDEN const char NESTI_LINK;
 
 #endif

@@ -91,6 +91,10 @@ NESTI_INLINE void nesti_count_open(nest_task *t, int32_t change) {
 
 /* One lane's arrival. It releases what was written before it, and the last one acquires that. */
 NESTI_INLINE bool nesti_arrive_alone(nest_task *t, int32_t *counter, int32_t expected) {
+  if (!counter) {
+    nesti_fail(t, NEST_ERROR_TASK, "nest_arrive's counter is NULL");
+    return false;
+  }
 #if NESTI_ON_DEVICE
   __threadfence();
   const int32_t before = atomicAdd(counter, 1);

@@ -102,8 +102,6 @@ struct nesti_wave {
   uint32_t launch; /* The grid's number in its wave. */
   uint32_t worker_count;
   uint32_t chunk;           /* Positions that a worker claims at once. */
-  uint32_t spacing;         /* Between the workers' first chunks. */
-  uint32_t stride;          /* Between a thread team's positions in a chunk. */
   uint32_t teams_per_block; /* A block's threads beyond those teams are idle. */
   uint32_t team_bytes;
   uint32_t ring_rounds; /* How many rounds a block may run from its ring, */

@@ -94,7 +94,7 @@ public:
       return;
     }
     open_ring();
-    for (int64_t begin = wave_.first + int64_t{number} * wave_.spacing; begin < wave_.end;
+    for (int64_t begin = wave_.first + int64_t{number} * wave_.chunk; begin < wave_.end;
          begin = claim()) {
       run_chunk(begin);
     }
@@ -119,7 +119,7 @@ private:
   }
 
   __device__ __forceinline__ uint32_t stride() const {
-    return lanes == 1 ? wave_.stride : 1;
+    return lanes == 1 ? wave_.teams_per_block : 1;
   }
 
   __device__ __forceinline__ nesti_ring *ring() const {

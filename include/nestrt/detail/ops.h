@@ -58,7 +58,7 @@ NESTI_EACH_OP(NESTI_NEEDS_A_VERB)
            NESTI_POSITIONS(indices, at), .count = n, .out = to, __VA_ARGS__)
 #define NESTI_SCATTER(from, at, n, to, to_n, ...)                                                  \
   NESTI_OP(scatter, .type = NESTI_COMMON_TYPE(from, to), .in = from, NESTI_POSITIONS(indices, at), \
-           .count = n, .out = to, .out_count = to_n, __VA_ARGS__)
+           .count = n, .out = to, .out_length = to_n, __VA_ARGS__)
 #define NESTI_HISTOGRAM(from, n, to, to_n, ...)                                                    \
   NESTI_OP(histogram, .type = NESTI_TYPE_OF(from), .in = from, .count = n,                         \
            .counts = NESTI_INDICES(to), .bins = to_n, __VA_ARGS__)
@@ -87,8 +87,8 @@ NESTI_EACH_OP(NESTI_NEEDS_A_VERB)
 #define NESTI_SPLIT(by, n, to_rows, to_offsets, ...)                                               \
   NESTI_OP(split, .keys[0] = by, .count = n, NESTI_POSITIONS(rows, to_rows),                       \
            .offsets = NESTI_INDICES(to_offsets), __VA_ARGS__)
-#define NESTI_RANK(n, most, to_rows, to_room, ...)                                                 \
-  NESTI_OP(rank, .count = n, .k = most, .rows = NESTI_INDICES(to_rows), .room = to_room,           \
+#define NESTI_RANK(n, most, to_rows, most_rows, ...)                                               \
+  NESTI_OP(rank, .count = n, .k = most, .rows = NESTI_INDICES(to_rows), .capacity = most_rows,     \
            __VA_ARGS__)
 
 /* C would only warn of indices or a mask of another type. */

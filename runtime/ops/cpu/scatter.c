@@ -63,7 +63,7 @@ NEST_CPU_TASK(nesti_scatter_part, nesti_scatter_params, NEST_THREAD, .spawns = N
     nesti_team_scatter_cpu(t, args);
     return;
   }
-  const int64_t places = nesti_tile_count(args->out_count, nest_count(t));
+  const int64_t places = nesti_tile_count(args->out_length, nest_count(t));
   writes own = {0};
   for (int64_t begin = 0; begin < args->count; begin += BLOCK) {
     const int64_t count = nesti_lesser(args->count - begin, BLOCK);
@@ -79,7 +79,7 @@ NEST_CPU_TASK(nesti_scatter_part, nesti_scatter_params, NEST_THREAD, .spawns = N
 }
 
 bool nesti_grid_scatter_cpu(nest_task *t, const nesti_scatter_params *args) {
-  const int64_t worth = 1 + args->out_count * nesti_element_bytes(args->type) / LEAST_PART_BYTES;
+  const int64_t worth = 1 + args->out_length * nesti_element_bytes(args->type) / LEAST_PART_BYTES;
   const int64_t parts = nesti_lesser(nesti_lesser(worth, MOST_PARTS), nesti_worker_count(t));
   NEST_SPAWN_WITH(t, nesti_scatter_part, nest_grid_1d(parts), *args);
   return true;

@@ -159,7 +159,7 @@ static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *args) {
   nest_buffer *buffer = NULL;
   nest_error error;
   PyThreadState *thread = PyEval_SaveThread();
-  const nest_status status = nest_buffer_reserve(runtime, (size_t)bytes, &buffer, &error);
+  const nest_status status = nest_buffer_create_async(runtime, (size_t)bytes, &buffer, &error);
   PyEval_RestoreThread(thread);
   if (status != NEST_OK) {
     return raise_error(&error);

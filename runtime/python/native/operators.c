@@ -53,7 +53,7 @@ static const field fields[] = {
     FIELD(gather.indices32), FIELD(gather.count), FIELD(gather.out),
 
     FIELD(scatter.type), FIELD(scatter.in), FIELD(scatter.indices), FIELD(scatter.indices32),
-    FIELD(scatter.count), FIELD(scatter.out), FIELD(scatter.out_count),
+    FIELD(scatter.count), FIELD(scatter.out), FIELD(scatter.out_length),
 
     FIELD(histogram.type), FIELD(histogram.in), FIELD(histogram.count), FIELD(histogram.counts),
     FIELD(histogram.bins), FIELD(histogram.lower), FIELD(histogram.upper),

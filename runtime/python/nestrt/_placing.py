@@ -70,7 +70,7 @@ def put(a: Any, ind: Any, v: Any, *, runtime: Runtime | None = None) -> None:
     call.input("out", flat, values.dtype)
     call.set("type", TYPES[np.dtype(f"u{values.dtype.itemsize}")])
     call.set("count", len(indices))
-    call.set("out_count", target.size)
+    call.set("out_length", target.size)
     call.run()
     if not isinstance(target, DeviceArray) and not np.may_share_memory(call.on_host("out"), target):
         target[...] = call.on_host("out").reshape(target.shape)

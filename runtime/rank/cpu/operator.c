@@ -75,7 +75,7 @@ int64_t nesti_rank_on_worker(nest_task *t, const nesti_rank_op *op, bool may_spa
   int64_t count = -1;
   if (status == NEST_OK) {
     const nest_ranking *ranking = &result->ranking;
-    if (nesti_check_room(t, &op->args, ranking->row_count, ranking->group_count)) {
+    if (nesti_check_capacity(t, &op->args, ranking->row_count, ranking->group_count)) {
       count = ranking->row_count;
       nesti_task_for(t, workers, count / SLICE_ROWS + 1, deliver_slice,
                      &(delivery){ranking, &op->args});

@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(installed C)
-find_package(nestrt 0.1 REQUIRED)
+find_package(nestrt 0.2 REQUIRED)
 
 # Linking the shared library as well is needless, and must be harmless.
 add_executable(own-tasks ../squares_main.c)
