@@ -5,9 +5,9 @@ find_library(NESTRT_UTF8PROC_LIBRARY utf8proc REQUIRED)
 # All but main(), so that tests and fuzzers can link it. Only answer.c, lists.c and units.c call the library.
 add_library(nest-rank-reader STATIC
   answer.c job.c lists.c output.c units.c
-  base/doubt.c base/input.c base/parallel.c base/report.c base/text.c base/unicode.c
+  base/arena.c base/doubt.c base/input.c base/parallel.c base/report.c base/text.c base/unicode.c
   values/date.c values/labels.c values/missing.c values/natural.c values/notation.c values/number.c
-  values/real.cpp
+  values/plain.c values/real.cpp
   options/condition.c options/options.c
   records/encoding.c records/record.c
   table/layout.c table/margins.c table/names.c table/profile.c table/sums.c table/table.c

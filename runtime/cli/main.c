@@ -36,6 +36,7 @@ static bool rank_file(nest_runtime *runtime, const options *settings, reporter *
               answer_find(&found, runtime, file.text, settings, &env) &&
               output_listing(stdout, &found.work.rows, &found.listed, found.work.mark, &env);
   answer_free(&found);
+  input_drop_pages(&file, &env);
   input_close(&file);
   return done;
 }

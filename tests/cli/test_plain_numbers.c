@@ -4,12 +4,16 @@
 #include <criterion/criterion.h>
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
   MAX_LENGTH = 20,
   PADDED_LENGTH = 64
 };
+
+static const notation INTEGERS = {.form = FORM_PLAIN_INTEGER, .leading_zeros = true};
+static const notation REALS = {.form = FORM_PLAIN_REAL, .mark = DECIMAL_POINT};
 
 /* Mostly digits, with the bytes on either side of them, and more of the same after its end. */
 static span random_cell(unsigned *seed, char *bytes) {
@@ -34,7 +38,6 @@ static bool is_too_fine(const char *text, double value) {
 }
 
 Test(plain_numbers, agree_with_the_c_library) {
-  const notation written = {.mark = DECIMAL_POINT, .leading_zeros = true};
   unsigned seed = 1;
   int integers = 0;
   int reals = 0;
@@ -48,7 +51,7 @@ Test(plain_numbers, agree_with_the_c_library) {
 
     int64_t integer = strtoll(alone, &end, 10);
     bool is_integer = *alone && !*end && end - alone - (*alone == '-') <= 18;
-    bool accepted = word_encoder_of(FORM_PLAIN_INTEGER)(text, &written, &value);
+    bool accepted = encode_words(&text, 1, &INTEGERS, &value);
     if (accepted != is_integer || (accepted && value.integer != integer)) {
       cr_assert_fail("'%s' as an integer", alone);
     }
@@ -56,7 +59,7 @@ Test(plain_numbers, agree_with_the_c_library) {
 
     double real = strtod(alone, &end);
     bool is_real = *alone && !*end;
-    accepted = word_encoder_of(FORM_PLAIN_REAL)(text, &written, &value);
+    accepted = encode_words(&text, 1, &REALS, &value);
     bool as_due = accepted ? is_real && value.real == real && !is_too_fine(alone, real)
                            : !is_real || count_digits(alone) >= 15;
     if (!as_due) {
@@ -65,4 +68,34 @@ Test(plain_numbers, agree_with_the_c_library) {
     reals += accepted && !is_integer;
   }
   cr_expect(integers > 10000 && reals > 10000);
+}
+
+/* Short and long cells of both signs, zeros among them, and then one that is no number. */
+static void check_batch(unsigned *seed, size_t count, const notation *written) {
+  const bool is_real = written == &REALS;
+  char bytes[MAX_BATCH_CELLS][PADDED_LENGTH] = {{0}};
+  span texts[MAX_BATCH_CELLS];
+  word values[MAX_BATCH_CELLS];
+  for (size_t i = 0; i < MAX_BATCH_CELLS; i++) {
+    double size = rand_r(seed) * pow(10, rand_r(seed) % 13 - 12);
+    snprintf(bytes[i], PADDED_LENGTH, i == count ? "%.*fx" : "%.*f", is_real ? rand_r(seed) % 6 : 0,
+             rand_r(seed) % 2 ? size : -size);
+    texts[i] = span_of(bytes[i]);
+  }
+  cr_assert_eq(encode_words(texts, MAX_BATCH_CELLS, written, values), count);
+  for (size_t i = 0; i < count; i++) {
+    word expected = is_real ? (word){.real = strtod(bytes[i], NULL)}
+                            : (word){.integer = strtoll(bytes[i], NULL, 10)};
+    if (values[i].integer != expected.integer) {
+      cr_assert_fail("'%s', cell %zu of %zu", bytes[i], i, count);
+    }
+  }
+}
+
+Test(plain_numbers, agree_to_the_bit_in_batches_of_every_length) {
+  unsigned seed = 1;
+  for (size_t count = 0; count <= MAX_BATCH_CELLS; count++) {
+    check_batch(&seed, count, &INTEGERS);
+    check_batch(&seed, count, &REALS);
+  }
 }

@@ -95,6 +95,11 @@ static void require_skimming_to_agree(const table *rows) {
       cell found = cell_find(format, begin, index);
       require(span_equals(found.text, read.text) && found.quoted == read.quoted,
               "skimming finds the cell that reading does");
+      require(span_holds(slow.text, '"') ||
+                  span_equals(
+                      unquoted_cell_find(format->separator, begin, index, index + 1 == slow.cells),
+                      read.text),
+              "so does skimming that ignores quotes, where there are none");
     }
   }
 }

@@ -8,6 +8,16 @@ enum {
   BLOCK_BYTES = 32
 };
 
+/* Marks a loop over all the input. It is compiled a second time for processors with AVX2, whose
+ * instructions on bits it gains from, and the loader chooses. Sanitizers start too late for that.
+ */
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 &&                                 \
+    !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define HOT_LOOP __attribute__((flatten, target_clones("arch=x86-64-v3", "default")))
+#else
+#define HOT_LOOP __attribute__((flatten))
+#endif
+
 static const uint64_t EACH_BYTE = 0x0101010101010101;
 
 /* Eight bytes, the first in the lowest bits. */
@@ -32,6 +42,16 @@ static inline uint32_t block_mask(const char *block, char wanted) {
   __m128i all = _mm_set1_epi8(wanted);
   return top_bits(_mm_cmpeq_epi8(half_block(block, 0), all),
                   _mm_cmpeq_epi8(half_block(block, 1), all));
+}
+
+static inline __m128i half_block_either(const char *block, int half, char a, char b) {
+  __m128i bytes = half_block(block, half);
+  return _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(a)),
+                      _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b)));
+}
+
+static inline uint32_t block_line_ends(const char *block) {
+  return top_bits(half_block_either(block, 0, '\n', '\r'), half_block_either(block, 1, '\n', '\r'));
 }
 
 static inline uint32_t block_beyond_ascii(const char *block) {
@@ -63,10 +83,15 @@ static inline uint32_t block_beyond_ascii(const char *block) {
   return mask;
 }
 
-#endif
-
 static inline uint32_t block_line_ends(const char *block) {
   return block_mask(block, '\n') | block_mask(block, '\r');
+}
+
+#endif
+
+/* The processor's own prefetching stops at the end of each page. */
+static inline void prefetch_ahead(const char *at) {
+  __builtin_prefetch(at + 2048);
 }
 
 /* The bits below the lowest one of `mask`; all of them if it has none. */
@@ -74,7 +99,8 @@ static inline uint32_t bits_before(uint32_t mask) {
   return ~mask & (mask - 1);
 }
 
-/* Baseline x86-64 has no instruction for this, and the compiler's substitute is a call. */
+/* Baseline x86-64 has no instruction for this, and the compiler's substitute is a call. Where there
+ * is one, GCC finds it. */
 static inline uint32_t count_bits(uint32_t mask) {
   mask -= mask >> 1 & 0x55555555;
   mask = (mask & 0x33333333) + (mask >> 2 & 0x33333333);

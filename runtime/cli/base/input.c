@@ -10,7 +10,8 @@
 
 enum {
   PADDING_BYTES = 1 + BLOCK_BYTES,
-  READ_BYTES = 1 << 20
+  READ_BYTES = 1 << 20,
+  DROP_BYTES = 16 << 20
 };
 
 bool input_adopt(input *file, buffer bytes, reporter *report) {
@@ -82,6 +83,15 @@ bool input_open(input *file, const char *path, reporter *report) {
   bool opened = map_file(file, descriptor) || read_file(file, descriptor, path, report);
   close(descriptor);
   return opened;
+}
+
+static bool drop_some_pages(void *context, size_t index) {
+  const input *file = context;
+  return madvise(file->memory + index * DROP_BYTES, DROP_BYTES, MADV_DONTNEED) == 0;
+}
+
+void input_drop_pages(input *file, const environment *env) {
+  parallel_for(env, NULL, file->mapped_bytes / DROP_BYTES, drop_some_pages, file);
 }
 
 void input_close(input *file) {

@@ -3,7 +3,7 @@
 #define NEST_RANK_INPUT_H
 
 #include "buffer.h"
-#include "report.h"
+#include "parallel.h"
 
 /* The text is followed by a line feed and a block of readable bytes, so scans need no other stop.
  */
@@ -18,6 +18,10 @@ bool input_open(input *file, const char *path, reporter *report);
 
 /* Makes an input of `bytes`, which it then owns, even if it fails. */
 bool input_adopt(input *file, buffer bytes, reporter *report);
+
+/* Takes most of the work of closing a mapped file, and shares it among the threads. The text may
+ * not be read afterwards. */
+void input_drop_pages(input *file, const environment *env);
 
 void input_close(input *file);
 

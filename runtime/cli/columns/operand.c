@@ -41,13 +41,12 @@ static bool read_text(const source *from, const column *values, char *key, nest_
 }
 
 static bool encode(span text, const notation *written, char *key, nest_scalar *result) {
-  word_encoder encode_word = word_encoder_of(written->form);
-  if (!encode_word) {
+  if (!is_word_form(written->form)) {
     *result = text_scalar(key, encode_key(text, written, key));
     return result->text.length > 0;
   }
   word value = {0};
-  bool fits = encode_word(text, written, &value);
+  bool fits = encode_words(&text, 1, written, &value);
   *result = (nest_scalar){.type = NEST_INT64, .int64 = value.integer};
   return fits;
 }
@@ -101,7 +100,7 @@ static bool read_number(const source *from, const column *values, char *key, nes
     *result = text_scalar(key, number_to_key(&value, key));
     return true;
   }
-  if (!word_encoder_of(written.form)) {
+  if (!is_word_form(written.form)) {
     return encode(text, &written, key, result);
   }
   *result = (nest_scalar){.type = NEST_INT64};

@@ -6,7 +6,6 @@
 #include <float.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
 
 /* `text` is trimmed, in a column that is not text. */
 static bool is_missing(const source *from, span text, decimal_mark mark) {
@@ -43,10 +42,21 @@ static span value_of(const source *from, span text) {
   return counts ? text : (span){text.begin, text.begin};
 }
 
+static inline cell cell_in(const dialect *format, const chunk *part, size_t row, size_t place) {
+  const char *begin = chunk_row(part, row);
+  if (part->has_short_rows) {
+    return cell_after(format, begin, place);
+  }
+  if (part->may_have_quotes) {
+    return cell_find(format, begin, place);
+  }
+  span text = unquoted_cell_find(format->separator, begin, place, true);
+  return (cell){.text = text, .stop = text.end};
+}
+
 static inline cell cell_of(const source *from, const chunk *part, size_t row) {
-  const dialect *format = &from->rows->shape.format;
-  return part->has_short_rows ? cell_after(format, chunk_row(part, row), from->index)
-                              : cell_find(format, chunk_row(part, row), from->index);
+  prefetch_ahead(chunk_row(part, row));
+  return cell_in(&from->rows->shape.format, part, row, from->index);
 }
 
 span source_value(const source *from, size_t row) {
@@ -128,20 +138,6 @@ typedef struct conversion {
   char *bytes;
 } conversion;
 
-/* With small pages, the faults of a large array would cost as much as filling it. */
-static void *allocate_array(size_t bytes) {
-  const size_t huge_page = (size_t)2 << 20;
-  if (bytes < huge_page) {
-    return malloc(bytes + 1);
-  }
-  size_t rounded = (bytes / huge_page + 1) * huge_page;
-  void *array = aligned_alloc(huge_page, rounded);
-  if (array) {
-    madvise(array, rounded, MADV_HUGEPAGE);
-  }
-  return array;
-}
-
 static void set_null(conversion *job, size_t row) {
   __atomic_fetch_and(&job->validity[row / 8], (uint8_t) ~(1U << row % 8), __ATOMIC_RELAXED);
   if (!atomic_load_explicit(&job->has_nulls, memory_order_relaxed)) {
@@ -149,24 +145,32 @@ static void set_null(conversion *job, size_t row) {
   }
 }
 
-static void find_cells(const source *from, const chunk *part, size_t first, size_t count,
-                       span *texts) {
-  enum {
-    BYTES_AHEAD = 2048 /* The processor's own prefetching stops at the end of each page. */
-  };
-  if (part->has_short_rows) {
-    for (size_t i = 0; i < count; i++) {
-      texts[i] = cell_of(from, part, first + i).text;
-    }
-    return;
-  }
-  const dialect format = from->rows->shape.format;
+static inline void find_unquoted_cells(const source *from, const chunk *part, size_t first,
+                                       size_t count, span *texts, bool may_be_last) {
+  const char separator = from->rows->shape.format.separator;
   const chunk rows = *part;
   const size_t place = from->index;
   for (size_t i = 0; i < count; i++) {
     const char *begin = chunk_row(&rows, first + i);
-    __builtin_prefetch(begin + BYTES_AHEAD);
-    texts[i] = cell_find(&format, begin, place).text;
+    prefetch_ahead(begin);
+    texts[i] = unquoted_cell_find(separator, begin, place, may_be_last);
+  }
+}
+
+HOT_LOOP static void find_cells(const source *from, const chunk *part, size_t first, size_t count,
+                                span *texts) {
+  if (part->has_short_rows || part->may_have_quotes) {
+    const dialect format = from->rows->shape.format;
+    const chunk rows = *part;
+    const size_t place = from->index;
+    for (size_t i = 0; i < count; i++) {
+      prefetch_ahead(chunk_row(&rows, first + i));
+      texts[i] = cell_in(&format, &rows, first + i, place).text;
+    }
+  } else if (from->index + 1 < from->rows->shape.header.cells) {
+    find_unquoted_cells(from, part, first, count, texts, false);
+  } else {
+    find_unquoted_cells(from, part, first, count, texts, true);
   }
 }
 
@@ -195,16 +199,21 @@ static bool convert_cells(conversion *job, const span *texts, size_t count, size
   return true;
 }
 
-static bool convert_words(void *context, size_t index) {
-  enum {
-    BATCH_ROWS = 64
-  };
+/* Steps that run at once take chunks far apart. Neighbours would each clear the same fresh page. */
+static const chunk *scattered_chunk(const source *from, size_t step) {
+  const size_t regions = (size_t)from->env->threads;
+  const size_t length = from->rows->chunk_count / regions;
+  return &from->rows
+              ->chunks[step < regions * length ? step % regions * length + step / regions : step];
+}
+
+static bool convert_words(void *context, size_t step) {
   conversion *job = context;
-  const chunk *part = &job->from->rows->chunks[index];
-  for (size_t first = 0; first < part->row_count; first += BATCH_ROWS) {
-    span texts[BATCH_ROWS];
+  const chunk *part = scattered_chunk(job->from, step);
+  for (size_t first = 0; first < part->row_count; first += MAX_BATCH_CELLS) {
+    span texts[MAX_BATCH_CELLS];
     size_t left = part->row_count - first;
-    size_t count = left < BATCH_ROWS ? left : BATCH_ROWS;
+    size_t count = left < MAX_BATCH_CELLS ? left : MAX_BATCH_CELLS;
     find_cells(job->from, part, first, count, texts);
     if (!convert_cells(job, texts, count, part->first_row + first)) {
       return false;
@@ -312,7 +321,7 @@ static bool convert_to_text(conversion *job) {
 static outcome run_conversion(conversion *job) {
   if (job->values && job->validity) {
     memset(job->validity, 0xff, job->from->rows->row_count / 8 + 1);
-    if (word_encoder_of(job->written.form)) {
+    if (is_word_form(job->written.form)) {
       return for_each_chunk(job->from, convert_words, job) ? OUTCOME_DONE : OUTCOME_MISFIT;
     }
     if (convert_to_text(job)) {

@@ -40,9 +40,14 @@ static const char *match(span text, const signature *signatures, size_t count) {
 /* The first of the characters that start before `stop` that is not UTF-8; or NULL. */
 static const char *find_bad_byte(span text, const char *stop) {
   while (text.begin < stop) {
+    prefetch_ahead(text.begin);
     uint32_t beyond_ascii = block_beyond_ascii(text.begin);
-    text.begin += beyond_ascii ? __builtin_ctz(beyond_ascii) : BLOCK_BYTES;
-    if (beyond_ascii && text.begin < stop && span_take_character(&text) < 0) {
+    if (!beyond_ascii) {
+      text.begin += BLOCK_BYTES;
+      continue;
+    }
+    text.begin += __builtin_ctz(beyond_ascii);
+    if (text.begin < stop && span_take_character(&text) < 0) {
       return text.begin - 1;
     }
   }

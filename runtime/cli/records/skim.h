@@ -10,7 +10,9 @@ typedef struct skimmer {
   const char *block;
   uint32_t separators; /* Those of the block that are outside quotes, as are the line ends. */
   uint32_t line_ends;
-  uint32_t quoted_line_ends; /* Not zero once the record has had one. */
+  uint32_t quoted_line_ends;
+  uint32_t faults; /* From the first of these on, the quotes are not strict, and no mask holds. */
+  bool has_seen_quotes;
   /* What the byte before the next block was; each is 0 or 1. */
   uint32_t inside_quotes;
   uint32_t closed_quotes;
@@ -29,45 +31,54 @@ static inline uint32_t running_parity(uint32_t mask) {
   return mask;
 }
 
-/* Finds the separators and line ends of the block. Fails if the record's quotes are not strict. */
-static inline bool skim_block(const dialect *format, skimmer *state) {
+/* Takes what lies inside quotes out of the masks, and finds the faults. */
+static inline void skim_quotes(const dialect *format, skimmer *state, uint32_t quotes) {
   const int last = BLOCK_BYTES - 1;
+  state->has_seen_quotes = true;
+  if (format->quote == NO_QUOTE || format->backslash) {
+    state->faults = quotes;
+    return;
+  }
+  uint32_t inside = running_parity(quotes ^ state->inside_quotes);
+  uint32_t closing = quotes & ~inside;
+  state->quoted_line_ends = state->line_ends & inside;
+  state->separators &= ~inside;
+  state->line_ends &= ~inside;
+  uint32_t stops = state->separators | state->line_ends;
+  uint32_t after_closing = closing << 1 | state->closed_quotes;
+  uint32_t cell_begins = stops << 1 | state->ended_cell;
+  bool is_never_closed = !state->line_ends && format->text.end - state->block < BLOCK_BYTES;
+  state->faults = (quotes & inside & ~(cell_begins | after_closing)) |
+                  (after_closing & ~(stops | quotes)) | is_never_closed;
+  state->inside_quotes = inside >> last;
+  state->closed_quotes = closing >> last;
+}
+
+/* Finds the masks of the block. Fails if there is a fault before its first line end. */
+static inline bool skim_block(const dialect *format, skimmer *state) {
   uint32_t quotes = block_mask(state->block, '"');
-  uint32_t misplaced = 0;
   state->separators = block_mask(state->block, format->separator);
   state->line_ends = block_line_ends(state->block);
+  state->quoted_line_ends = state->faults = 0;
   if (quotes | state->inside_quotes | state->closed_quotes) {
-    if (format->quote == NO_QUOTE || format->backslash) {
-      return false;
-    }
-    uint32_t inside = running_parity(quotes ^ state->inside_quotes);
-    uint32_t closing = quotes & ~inside;
-    state->separators &= ~inside;
-    state->quoted_line_ends |= state->line_ends & bits_before(state->line_ends & ~inside);
-    state->line_ends &= ~inside;
-    uint32_t after_closing = closing << 1 | state->closed_quotes;
-    uint32_t cell_begins = state->separators << 1 | state->ended_cell;
-    misplaced = (quotes & inside & ~(cell_begins | after_closing)) |
-                (after_closing & ~(state->separators | state->line_ends | quotes));
-    state->inside_quotes = inside >> last;
-    state->closed_quotes = closing >> last;
-    if (!state->line_ends && format->text.end - state->block < BLOCK_BYTES) {
-      return false;
-    }
+    skim_quotes(format, state, quotes);
   }
-  state->ended_cell = state->separators >> last;
-  return !(misplaced & bits_before(state->line_ends));
+  state->ended_cell = (state->separators | state->line_ends) >> (BLOCK_BYTES - 1);
+  return !(state->faults & bits_before(state->line_ends));
 }
 
 /* Sets only `text` and `cells`. If it fails, as on a record of several lines, ask record_read. */
 static inline bool record_skim(const dialect *format, const char *begin, record *result) {
   size_t cells = 1;
   for (skimmer state = skimmer_at(begin); skim_block(format, &state); state.block += BLOCK_BYTES) {
+    if (state.quoted_line_ends & bits_before(state.line_ends)) {
+      return false;
+    }
     cells += count_bits(state.separators & bits_before(state.line_ends));
     if (state.line_ends) {
       result->text = (span){begin, state.block + __builtin_ctz(state.line_ends)};
       result->cells = cells;
-      return !state.quoted_line_ends;
+      return true;
     }
   }
   return false;
@@ -88,6 +99,33 @@ static inline __attribute__((always_inline)) cell cell_find(const dialect *forma
     }
   }
   return cell_after(format, begin, skipped);
+}
+
+static inline uint32_t block_stops(const char *block, char separator, bool line_ends_too) {
+  return block_mask(block, separator) | (line_ends_too ? block_line_ends(block) : 0);
+}
+
+/* cell_find for a record with no quotes. Unless the cell `may_be_last`, a separator follows it. */
+static inline span unquoted_cell_find(char separator, const char *begin, size_t skipped,
+                                      bool may_be_last) {
+  const char *block = begin;
+  uint32_t stops = block_stops(block, separator, may_be_last);
+  if (skipped > 0) {
+    for (size_t count; (count = count_bits(stops)) < skipped; skipped -= count) {
+      block += BLOCK_BYTES;
+      stops = block_stops(block, separator, may_be_last);
+    }
+    for (; skipped > 1; skipped--) {
+      stops &= stops - 1;
+    }
+    begin = block + __builtin_ctz(stops) + 1;
+    stops &= stops - 1;
+  }
+  while (!stops) {
+    block += BLOCK_BYTES;
+    stops = block_stops(block, separator, may_be_last);
+  }
+  return (span){begin, block + __builtin_ctz(stops)};
 }
 
 #endif

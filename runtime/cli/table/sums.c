@@ -7,12 +7,12 @@
 /* Most cells are plain numbers that mean one thing: 12 or 12.50, but not 12.500. */
 static bool read_plain_amount(span text, amount *result) {
   static const double STEPS[] = {1, 0.1, 0.01};
-  static const notation PLAIN = {.mark = DECIMAL_POINT};
+  static const notation PLAIN = {.form = FORM_PLAIN_REAL, .mark = DECIMAL_POINT};
   const char *point = memchr(text.begin, '.', span_length(text));
   size_t decimals = point ? (size_t)(text.end - point) - 1 : 0;
   word found;
   if (decimals >= COUNT_OF(STEPS) || span_holds(text, 'e') || span_holds(text, 'E') ||
-      !word_encoder_of(FORM_PLAIN_REAL)(text, &PLAIN, &found)) {
+      !encode_words(&text, 1, &PLAIN, &found)) {
     return false;
   }
   *result = (amount){true, {found.real, found.real}, {STEPS[decimals], STEPS[decimals]}};

@@ -5,9 +5,12 @@
 #include "base/input.h"
 #include "records/skim.h"
 
+#include <pthread.h>
+
 enum {
   MAX_GUESSES = 32,
-  ROWS_TO_TRUST_A_GUESS = 4
+  ROWS_TO_TRUST_A_GUESS = 4,
+  RUN_BYTES = 1 << 14 /* How far the fast path goes at a time. */
 };
 
 typedef struct scan {
@@ -18,7 +21,9 @@ typedef struct scan {
   bool last_column_blank;      /* In some row of the right length. */
   const char *first_swallower; /* A row whose quotes may be inch marks. */
   bool has_short_rows;
-  buffer starts;
+  bool may_have_quotes;
+  uint32_t *starts;
+  size_t row_count;
 } scan;
 
 typedef struct indexer {
@@ -26,6 +31,8 @@ typedef struct indexer {
   span body;
   size_t chunk_bytes;
   scan *scans;
+  arena *starts;
+  pthread_mutex_t starts_lock;
   span first_name;       /* The header's first that is not blank. */
   bool plain_start[256]; /* Bytes that begin neither a blank row nor the header. */
 } indexer;
@@ -38,37 +45,65 @@ static span stretch_of(const indexer *state, size_t index) {
   return rest;
 }
 
-/* The fast path. It takes a row of one line, with the header's number of cells and strict quotes,
- * whose first bytes show that it is neither blank nor a repeat of the header. */
-static inline bool skim_usual_row(const indexer *state, const layout *shape, const char *at,
-                                  record *row) {
-  char separator = shape->format.separator;
-  if (!record_skim(&shape->format, at, row) || row->cells != shape->header.cells) {
-    return false;
-  }
-  while (*at == separator || *at == '"') {
+/* Whether the first bytes of a row show that it is neither blank nor a repeat of the header. */
+static inline bool starts_plainly(const indexer *state, span row) {
+  const char *at = row.begin;
+  while (*at == state->shape->format.separator || *at == '"') {
     at++;
   }
   if (state->plain_start[(uint8_t)*at]) {
     return true;
   }
   size_t length = span_length(state->first_name);
-  return (signed char)*at > ' ' && ((size_t)(row->text.end - at) < length ||
-                                    memcmp(at, state->first_name.begin, length) != 0);
+  return (signed char)*at > ' ' &&
+         ((size_t)(row.end - at) < length || memcmp(at, state->first_name.begin, length) != 0);
 }
 
-static bool add_start(buffer *starts, size_t offset) {
-  enum {
-    ROWS_AT_ONCE = 4096
-  };
-  uint32_t start = (uint32_t)offset;
-  if (starts->capacity - starts->length < sizeof start &&
-      !buffer_reserve(starts, ROWS_AT_ONCE * sizeof start)) {
-    return false;
+/* The fast path. It takes the rows that start in `run`, for as long as each has one line, the
+ * header's number of cells, strict quotes and a plain start. Returns the next record. The blocks
+ * follow each other whatever the rows' lengths, so that no load waits for the row before. */
+HOT_LOOP static const char *skim_usual_rows(const indexer *state, const char *base, span run,
+                                            scan *part) {
+  const dialect format = state->shape->format;
+  const size_t wanted = state->shape->header.cells - 1;
+  uint32_t *next = part->starts + part->row_count;
+  const char *at = run.begin;
+  size_t separators = 0;
+  skimmer blocks = skimmer_at(at);
+  for (;; blocks.block += BLOCK_BYTES) {
+    prefetch_ahead(blocks.block);
+    skim_block(&format, &blocks);
+    uint32_t faults = blocks.faults | blocks.quoted_line_ends;
+    uint32_t left = blocks.separators;
+    for (uint32_t ends = blocks.line_ends & bits_before(faults); ends; ends &= ends - 1) {
+      const char *end = blocks.block + __builtin_ctz(ends);
+      if (end > at) {
+        if (separators + count_bits(left & bits_before(ends)) != wanted ||
+            !starts_plainly(state, (span){at, end})) {
+          goto done;
+        }
+        if (end[-1] == format.separator) {
+          part->last_column_blank = true;
+        }
+        *next++ = (uint32_t)(at - base);
+        left &= ~bits_before(ends);
+        separators = 0;
+      }
+      at = end + 1;
+      if (at >= run.end) {
+        at = skip_line_ends(&format, end);
+        goto done;
+      }
+    }
+    if (faults) {
+      break;
+    }
+    separators += count_bits(left);
   }
-  memcpy(starts->bytes + starts->length, &start, sizeof start);
-  starts->length += sizeof start;
-  return true;
+done:
+  part->row_count = (size_t)(next - part->starts);
+  part->may_have_quotes |= blocks.has_seen_quotes;
+  return at;
 }
 
 /* Files that are joined end to end repeat their header, perhaps with its byte-order mark. In a
@@ -129,8 +164,7 @@ typedef enum record_kind {
   KIND_MISFIT
 } record_kind;
 
-static __attribute__((noinline)) record_kind read_unusual(const layout *shape, const char *at,
-                                                          record *row, scan *part) {
+static record_kind read_unusual(const layout *shape, const char *at, record *row, scan *part) {
   *row = record_read(&shape->format, at);
   if (row->fault) {
     return KIND_MISFIT;
@@ -148,72 +182,92 @@ static __attribute__((noinline)) record_kind read_unusual(const layout *shape, c
     part->last_column_blank |=
         row->cells >= shape->header.extent && row->text.end[-1] == shape->format.separator;
   }
-  if (!part->first_swallower && span_holds(row->text, '"') && may_swallow_rows(shape, row)) {
-    part->first_swallower = at;
+  if (span_holds(row->text, '"')) {
+    part->may_have_quotes = true;
+    if (!part->first_swallower && may_swallow_rows(shape, row)) {
+      part->first_swallower = at;
+    }
   }
   return KIND_ROW;
 }
 
-/* Fails only if memory is out. */
-static bool scan_from(const indexer *state, size_t index, const char *begin) {
-  const layout shape = *state->shape;
-  const span stretch = stretch_of(state, index);
-  scan result = {.begin = begin};
-  buffer starts = state->scans[index].starts;
-  starts.length = 0;
-  bool has_memory = true;
-  bool last_column_blank = false;
+/* The starts that it finds lie in `room`. Fails only if memory is out. */
+static bool scan_from(const indexer *state, span stretch, const char *begin, buffer *room,
+                      scan *result) {
+  *result = (scan){.begin = begin};
   const char *at = begin;
-  for (record row; at < stretch.end && has_memory;
-       at = skip_line_ends(&shape.format, row.text.end)) {
-    if (skim_usual_row(state, &shape, at, &row)) {
-      last_column_blank |= row.text.end[-1] == shape.format.separator;
-    } else {
-      record unusual; /* Apart from `row`, which can then stay in registers. */
-      record_kind kind = read_unusual(state->shape, at, &unusual, &result);
-      row.text = unusual.text;
-      if (kind == KIND_FILLER) {
-        continue;
-      }
-      if (kind == KIND_MISFIT) {
-        result.stopped_early = true;
-        break;
-      }
+  while (at < stretch.end) {
+    const span run = {at, stretch.end - at > RUN_BYTES ? at + RUN_BYTES : stretch.end};
+    room->length = result->row_count * sizeof *result->starts;
+    /* With its line end, a row has two bytes or more. */
+    if (!buffer_reserve(room, (span_length(run) / 2 + 1) * sizeof *result->starts)) {
+      return false;
     }
-    has_memory = add_start(&starts, (size_t)(at - stretch.begin));
+    result->starts = (uint32_t *)room->bytes;
+    at = skim_usual_rows(state, stretch.begin, run, result);
+    if (at >= run.end) {
+      continue;
+    }
+    record row;
+    record_kind kind = read_unusual(state->shape, at, &row, result);
+    if (kind == KIND_MISFIT) {
+      result->stopped_early = true;
+      break;
+    }
+    if (kind == KIND_ROW) {
+      result->starts[result->row_count++] = (uint32_t)(at - stretch.begin);
+    }
+    at = skip_line_ends(&state->shape->format, row.text.end);
   }
-  result.last_column_blank |= last_column_blank;
-  result.starts = starts;
-  result.stop = at;
-  state->scans[index] = result;
+  result->stop = at;
+  return true;
+}
+
+/* Moves a scan's starts to the table's own memory. */
+static bool keep_starts(indexer *state, scan *part) {
+  size_t bytes = part->row_count * sizeof *part->starts;
+  pthread_mutex_lock(&state->starts_lock);
+  uint32_t *kept = arena_take(state->starts, bytes);
+  pthread_mutex_unlock(&state->starts_lock);
+  if (kept && bytes > 0) {
+    memcpy(kept, part->starts, bytes);
+  }
+  part->starts = kept;
+  return kept != NULL;
+}
+
+/* The first start of a line from `at` on; or else `end`, if that is earlier. */
+static const char *line_start_from(const char *at, const char *end) {
+  while (at < end && (!is_line_end(at[-1]) || is_line_end(*at))) {
+    at++;
+  }
+  return at;
+}
+
+/* Scans from `begin`. While that soon meets a misfit and `guesses` are left, it tries the next
+ * line. Fails only if memory is out. */
+static bool scan_chunk(indexer *state, size_t index, const char *begin, int guesses) {
+  const span stretch = stretch_of(state, index);
+  buffer room = {0};
+  scan found;
+  bool has_memory = scan_from(state, stretch, begin, &room, &found);
+  while (has_memory && --guesses > 0 && found.stopped_early &&
+         found.row_count < ROWS_TO_TRUST_A_GUESS) {
+    has_memory =
+        scan_from(state, stretch, line_start_from(found.begin + 1, stretch.end), &room, &found);
+  }
+  has_memory = has_memory && keep_starts(state, &found);
+  free(room.bytes);
+  state->scans[index] = found;
   return has_memory;
 }
 
-static size_t rows_in(const scan *part) {
-  return part->starts.length / sizeof(uint32_t);
-}
-
 static bool scan_from_guess(void *context, size_t index) {
-  const indexer *state = context;
-  const scan *result = &state->scans[index];
+  indexer *state = context;
   span stretch = stretch_of(state, index);
-  const char *guess = stretch.begin;
-  if (index == 0) {
-    return scan_from(state, index, guess);
-  }
-  for (int i = 0; i < MAX_GUESSES; i++) {
-    while (guess < stretch.end && (!is_line_end(guess[-1]) || is_line_end(*guess))) {
-      guess++;
-    }
-    if (!scan_from(state, index, guess)) {
-      return false;
-    }
-    if (!result->stopped_early || rows_in(result) >= ROWS_TO_TRUST_A_GUESS) {
-      break;
-    }
-    guess++;
-  }
-  return true;
+  return index == 0
+             ? scan_chunk(state, index, stretch.begin, 1)
+             : scan_chunk(state, index, line_start_from(stretch.begin, stretch.end), MAX_GUESSES);
 }
 
 bool table_report_misfit(const table *rows, const char *begin, reporter *report) {
@@ -242,18 +296,20 @@ static const char *earlier(const char *first, const char *second) {
 
 /* Follows the true records from chunk to chunk, and numbers the rows. `whole` gets what the scans
  * have seen. Fails only if memory is out. */
-static bool join_chunks(table *result, const indexer *state, scan *whole) {
+static bool join_chunks(table *result, indexer *state, scan *whole) {
   const char *expected = state->body.begin;
   for (size_t i = 0; i < result->chunk_count; i++) {
     const scan *part = &state->scans[i];
-    if (part->begin != expected && !scan_from(state, i, expected)) {
+    if (part->begin != expected && !scan_chunk(state, i, expected, 1)) {
       return false;
     }
     result->chunks[i] = (chunk){.base = stretch_of(state, i).begin,
-                                .row_count = rows_in(part),
+                                .starts = part->starts,
+                                .row_count = part->row_count,
                                 .first_row = result->row_count,
-                                .has_short_rows = part->has_short_rows};
-    result->row_count += rows_in(part);
+                                .has_short_rows = part->has_short_rows,
+                                .may_have_quotes = part->may_have_quotes};
+    result->row_count += part->row_count;
     whole->first_overlong = earlier(whole->first_overlong, part->first_overlong);
     whole->first_swallower = earlier(whole->first_swallower, part->first_swallower);
     whole->last_column_blank |= part->last_column_blank;
@@ -283,7 +339,9 @@ static bool find_starts(table *rows, const environment *env, scan *whole) {
   indexer state = {.shape = &rows->shape,
                    .body = rows->shape.body,
                    .chunk_bytes = env->chunk_bytes,
-                   .scans = calloc(count, sizeof(scan))};
+                   .scans = calloc(count, sizeof(scan)),
+                   .starts = &rows->starts,
+                   .starts_lock = PTHREAD_MUTEX_INITIALIZER};
   rows->chunks = calloc(count, sizeof(chunk));
   if (!state.scans || !rows->chunks) {
     free(state.scans);
@@ -293,9 +351,6 @@ static bool find_starts(table *rows, const environment *env, scan *whole) {
   rows->chunk_count = count;
   bool found = parallel_for(env, "finding the rows", count, scan_from_guess, &state) &&
                join_chunks(rows, &state, whole);
-  for (size_t i = 0; i < count; i++) {
-    rows->chunks[i].starts = (uint32_t *)state.scans[i].starts.bytes;
-  }
   free(state.scans);
   return found;
 }
@@ -325,9 +380,7 @@ bool table_index(table *rows, const options *settings, const environment *env) {
 }
 
 void table_free(table *rows) {
-  for (size_t i = 0; i < rows->chunk_count; i++) {
-    free(rows->chunks[i].starts);
-  }
+  arena_free(&rows->starts);
   free(rows->chunks);
 }
 

@@ -2,7 +2,7 @@
 #ifndef NEST_RANK_TABLE_H
 #define NEST_RANK_TABLE_H
 
-#include "base/buffer.h"
+#include "base/arena.h"
 #include "base/parallel.h"
 #include "layout.h"
 
@@ -13,12 +13,14 @@ typedef struct chunk {
   size_t row_count;
   size_t first_row;
   bool has_short_rows;
+  bool may_have_quotes;
 } chunk;
 
 typedef struct table {
   layout shape;
   chunk *chunks;
   size_t chunk_count;
+  arena starts; /* Holds those of the chunks. */
   size_t row_count;
   const char *misfit; /* The faulty or overlong record at which the rows end; or NULL. */
 } table;

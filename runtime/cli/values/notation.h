@@ -50,15 +50,20 @@ typedef union word {
   double real;
 } word;
 
-typedef bool (*word_encoder)(span text, const notation *written, word *value);
+enum {
+  MAX_BATCH_CELLS = 64
+};
 
-/* NULL for text, and for the forms that are encoded as keys. */
-word_encoder word_encoder_of(value_form form);
-
-/* Encodes cells until one does not fit, and returns how many did. */
+/* Encodes up to MAX_BATCH_CELLS cells until one does not fit, and returns how many did. Only for a
+ * word form. */
 size_t encode_words(const span *texts, size_t count, const notation *written, word *values);
 
 nest_type type_of(value_form form);
+
+/* Otherwise the form is text, or is encoded as keys. */
+static inline bool is_word_form(value_form form) {
+  return type_of(form) != NEST_LARGE_TEXT;
+}
 
 /* NO_UNIT for what may be compared with any unit: a bare number among sums of money, and a bare
  * zero among anything. */

@@ -1,0 +1,11 @@
+/* The fast encoders of plain numbers. Each works as encode_words does. */
+#ifndef NEST_RANK_PLAIN_H
+#define NEST_RANK_PLAIN_H
+
+#include "notation.h"
+
+size_t encode_plain_integers(const span *texts, size_t count, const notation *written,
+                             word *values);
+size_t encode_plain_reals(const span *texts, size_t count, const notation *written, word *values);
+
+#endif
