@@ -12,6 +12,7 @@ packages_of() {
     fuzz) echo clang libclang-rt-dev ;;
     cache) echo ccache ;;
     abi) echo abigail-tools ;;
+    docs) echo python3 python3-venv ;;
     lint) echo clang-format clang-tidy shellcheck python3-venv ;;
     *)
       echo "install.sh: no group of packages is called '$1'" >&2

@@ -3,6 +3,7 @@
 # by mains/NAME, which checks its results.
 
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+list(FILTER pages EXCLUDE REGEX "/getting-started\\.md$") # It has a test of its own, below.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 execute_process(
   COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/extract.py" "${CMAKE_CURRENT_BINARY_DIR}" ${pages}
@@ -52,3 +53,9 @@ foreach(example IN LISTS examples)
     add_test(NAME docs/${name}/cuda COMMAND ${expect} ${on_cuda} ${command})
   endif()
 endforeach()
+
+# This build stands in for the one that the page makes. `.ci/run installs` makes that one too.
+if(NESTRT_INSTALL)
+  add_test(NAME docs/getting-started
+    COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/getting_started.py" "${PROJECT_BINARY_DIR}")
+endif()

@@ -28,7 +28,7 @@ def test_the_samples(name, capsys):
     assert capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["python-tasks.md", "migrating.md"])
+@pytest.mark.parametrize("page", ["../README.md", "python-tasks.md", "migrating.md"])
 def test_the_examples_of_the_manual(page, tmp_path):
     (file := tmp_path / "manual.py").write_text("\n".join(code_blocks(page, "python")))
     assert "assert" in file.read_text()
