@@ -33,7 +33,7 @@ def inline(text: str) -> str:
         code = match["code"] or match["name"]
         return rf"\ ``{code}``\ " if code else f"\\{match[0]}"
 
-    words = r"`(?P<code>[^`]+)`|\b(?P<name>(?:nest|NEST)_\w+)|\b(?P<page>docs/[\w/-]+)\.md|[*_|`\\]"
+    words = r"`(?P<code>[^`]+)`|\b(?P<name>(?:nest|NEST)_\w+(\.\w+)?)|\b(?P<page>docs/[\w/-]+)\.md|[*_|`\\]"
     return re.sub(words, marked_up, " ".join(text.split())).removeprefix("\\ ").removesuffix("\\ ")
 
 

@@ -6,14 +6,7 @@ from pathlib import Path
 sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parents[2] / "runtime" / "python")]
 
 project = html_title = "nestrt"
-extensions = [
-    "myst_parser",
-    "sphinx.ext.autodoc",
-    "sphinx.ext.napoleon",
-    "pages",
-    "c_reference",
-    "python_reference",
-]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "pages", "c_reference", "python_reference"]
 
 myst_heading_anchors = 6  # The anchors that GitHub gives to headings.
 default_role = "literal"  # Backticks in a docstring mean what they do in Markdown.
@@ -28,6 +21,7 @@ autodoc_mock_imports = ["nestrt._native"]  # So the manual builds without a comp
 autodoc_member_order = "bysource"
 autodoc_inherit_docstrings = False
 autodoc_preserve_defaults = True
+autodoc_type_aliases = {"Array": "numpy.ndarray | nestrt.DeviceArray"}
 
 html_theme = "furo"
 html_copy_source = html_show_copyright = False

@@ -100,9 +100,9 @@ def copy_pages(app: Any) -> None:
 def link_public_names(app: Any, document: Any) -> None:
     """Makes a public name in backticks a link to its place in the reference."""
     for literal in list(document.findall(nodes.literal)):
-        name = re.match(r"(?:nest_|NEST_|nestrt\.)\w+(?=\(|$)", literal.astext())
+        name = re.match(r"(?:nest_|NEST_|nestrt\.)\w+(\.\w+)?(?=\(|$)", literal.astext())
         if name and isinstance(literal.parent, nodes.paragraph):
-            domain, role = ("py", "obj") if "." in name[0] else ("c", "identifier")
+            domain, role = ("py", "obj") if name[0].startswith("nestrt.") else ("c", "identifier")
             link = pending_xref("", refdomain=domain, reftype=role, reftarget=name[0])
             literal.parent.replace(literal, link)
             link.append(literal)

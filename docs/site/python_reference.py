@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from sphinx.ext.napoleon import GoogleDocstring
 from sphinx.util.logging import getLogger
 
 from pages import PYTHON_REFERENCE, write
@@ -22,6 +23,18 @@ def write_page(app: Any) -> None:
     write(Path(app.srcdir), PYTHON_REFERENCE, PAGE)
 
 
+def read_sections(app: Any, kind: str, name: str, thing: Any, _: Any, lines: list[str]) -> None:
+    """As Sphinx's extension does, but that takes an attribute's first colon for a type's end."""
+    lines[:] = GoogleDocstring(lines).lines()
+
+
+def hide_constructor(app: Any, kind: str, name: str, thing: Any, *_: Any) -> Any:
+    is_private = kind == "class" and "constructor is private" in " ".join(
+        str(thing.__doc__).split()
+    )
+    return ("", None) if is_private else None
+
+
 def require_docstring(app: Any, domain: str, kind: str, content: Any) -> None:
     if domain != "py" or any(x.tagname not in ("desc", "index") for x in content.children):
         return
@@ -35,4 +48,6 @@ def require_docstring(app: Any, domain: str, kind: str, content: Any) -> None:
 
 def setup(app: Any) -> None:
     app.connect("builder-inited", write_page)
+    app.connect("autodoc-process-docstring", read_sections)
+    app.connect("autodoc-process-signature", hide_constructor)
     app.connect("object-description-transform", require_docstring)
