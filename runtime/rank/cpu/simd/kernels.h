@@ -8,26 +8,12 @@
 #include "column/chunk.h"
 #include "rank/cpu/simd/code_kernels.h"
 #include "rank/cpu/simd/item_kernels.h"
+#include "rank/cpu/simd/scan_kernels.h"
 #include "rank/rules.h"
 
 enum {
-  NESTI_LIST_SLACK = 8,  /* list_bits may write this many elements past its last one. */
   NESTI_SMALL_SORT = 256 /* The most items that sort_roughly takes. */
 };
-
-/* A range of raw numbers (see nesti_kernels), in a form that needs only signed comparisons, as AVX2
- * has no others. A number is outside if raw + addend > span or raw > cap. */
-typedef struct nesti_raw_range {
-  uint64_t addend;
-  int64_t span;
-  int64_t cap;
-} nesti_raw_range;
-
-/* The raw numbers from `low` to `high`, both included. */
-static inline nesti_raw_range nesti_raw_between(uint64_t low, uint64_t high) {
-  uint64_t sign = (uint64_t)1 << 63;
-  return (nesti_raw_range){sign - low, (int64_t)((high - low) ^ sign), INT64_MAX};
-}
 
 /* The settings of rank_in_order, and the state that it carries from one item to the next. */
 typedef struct nesti_rank_cursor {
