@@ -10,6 +10,12 @@ from headers import Declaration, Entry, Header
 from pages import C_REFERENCE, HEADERS, complain, page_for, write
 
 UMBRELLA = HEADERS / "nestrt.h"
+MARKUP = re.compile(
+    r"`(?P<code>[^`]+)`"
+    r"|\b(?P<name>(nest|NEST)_\w+(\.\w+)?)"
+    r"|\b(?P<page>docs/[\w/-]+)\.md"
+    r"|[*_|`\\]"  # These mean something in reStructuredText, and nothing in a comment.
+)
 
 
 def undocumented(entry: Entry, introduction: str) -> Iterator[tuple[int, str]]:
@@ -33,8 +39,7 @@ def inline(text: str) -> str:
         code = match["code"] or match["name"]
         return rf"\ ``{code}``\ " if code else f"\\{match[0]}"
 
-    words = r"`(?P<code>[^`]+)`|\b(?P<name>(?:nest|NEST)_\w+(\.\w+)?)|\b(?P<page>docs/[\w/-]+)\.md|[*_|`\\]"
-    return re.sub(words, marked_up, " ".join(text.split())).removeprefix("\\ ").removesuffix("\\ ")
+    return MARKUP.sub(marked_up, " ".join(text.split())).removeprefix("\\ ").removesuffix("\\ ")
 
 
 def prose(comment: str) -> str:
@@ -52,7 +57,7 @@ def prose(comment: str) -> str:
 def directive(declaration: Declaration, body: str = "", options: str = "") -> str:
     members = "".join(directive(x, options=":no-contents-entry:\n") for x in declaration.members)
     if not declaration.name:
-        return members + indent(body, "   ")
+        return body + members
     body += prose(declaration.comment) + members
     return f".. {declaration.kind}:: {declaration.signature}\n" + indent(
         f"{options}\n{body}", "   "

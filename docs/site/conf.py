@@ -21,7 +21,8 @@ autodoc_mock_imports = ["nestrt._native"]  # So the manual builds without a comp
 autodoc_member_order = "bysource"
 autodoc_inherit_docstrings = False
 autodoc_preserve_defaults = True
-autodoc_type_aliases = {"Array": "numpy.ndarray | nestrt.DeviceArray"}
+# Shown by these names, since what they stand for fills several lines.
+autodoc_type_aliases = {name: name for name in ("Array", "DTypeLike", "NDArray")}
 
 html_theme = "furo"
 html_copy_source = html_show_copyright = False
