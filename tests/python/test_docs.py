@@ -1,5 +1,11 @@
 """The examples in the manual assert their own results."""
 
+import doctest
+
+import numpy as np
+import pytest
+
+import nestrt
 from support import code_blocks
 
 
@@ -9,3 +15,11 @@ def test_the_examples():
     names = {}
     for block in blocks:
         exec(block, names)
+
+
+@pytest.mark.parametrize("name", ["rank", "rank_axis", "task"])
+def test_the_example_in_a_docstring(name):
+    names = {"np": np, "nestrt": nestrt}
+    (example,) = doctest.DocTestFinder().find(getattr(nestrt, name), globs=names)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed

@@ -96,12 +96,14 @@ static void destroy_runtime(void *runtime) {
 
 static PyObject *create_runtime(PyObject *Py_UNUSED(module), PyObject *args) {
   nest_options options = NEST_OPTIONS_INIT;
-  long long arena_bytes = 0;
-  if (!PyArg_ParseTuple(args, "iiiL", &options.backend, &options.threads, &options.device,
-                        &arena_bytes)) {
+  long long queue_capacity = 0, arena_bytes = 0, step_limit = 0;
+  if (!PyArg_ParseTuple(args, "iiiLLL", &options.backend, &options.threads, &options.device,
+                        &queue_capacity, &arena_bytes, &step_limit)) {
     return NULL;
   }
+  options.queue_capacity = queue_capacity;
   options.arena_bytes = arena_bytes;
+  options.step_limit = step_limit;
   nest_runtime *runtime = NULL;
   nest_error error;
   PyThreadState *thread = PyEval_SaveThread();

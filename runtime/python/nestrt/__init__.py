@@ -1,4 +1,18 @@
-"""Tasks in Python, ranking within groups, and array operators, on the CPU or a CUDA device."""
+"""Ranking within groups, nested tasks and array operators, on the CPU or a CUDA device.
+
+`rank` filters a table, groups it, and keeps the best rows of each group. `task` compiles a NumPy
+function that can start more work of its own. The operators, such as `sort` and `unique`, follow
+NumPy's names and arguments.
+
+An operator takes NumPy arrays, device arrays, Series and Python's collections. Its array results
+are `DeviceArray`s if an input is on the device, and otherwise NumPy arrays. A value is *missing* if
+it is None, NaN, NaT, masked or null.
+
+Any call may raise `TypeError` for an argument of the wrong type, `ValueError` for a bad value or
+bad data, `NotImplementedError` for what this machine or back end cannot do, `MemoryError`, and
+`RuntimeError` for any other failure of a run. Calls may be made from several threads at once, and
+release the GIL while the library works.
+"""
 
 from nestrt import _native
 from nestrt._arrays import DeviceArray

@@ -31,16 +31,20 @@ UNORDERED_STREAMS = (None, 0, LEGACY_DEFAULT_STREAM, -1)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DeviceArray:
-    """An array on a CUDA device.
+    """An array in the memory of a CUDA device.
 
-    CuPy, PyTorch, Numba and others take it without a copy, through DLPack or
-    __cuda_array_interface__. If its data may not be complete yet, both tell them what to wait for.
+    `to_device` makes one, and `rank` and the operators return them when an input is on the device.
+    The constructor is private.
 
-    It comes from to_device(), rank() and the operators: the constructor is private.
+    CuPy, PyTorch, Numba and others take it without a copy, as in `cupy.from_dlpack(array)`, through
+    DLPack or `__cuda_array_interface__`. If its data may not be complete yet, both protocols tell
+    them what to wait for. Keep it alive until your own kernels have finished with it.
     """
 
     dtype: np.dtype[Any]
+    """The NumPy type of the elements."""
     shape: tuple[int, ...]
+    """The length of each dimension."""
     _address: int
     _strides: tuple[int, ...]  # In bytes.
     _runtime: Runtime
@@ -72,7 +76,7 @@ class DeviceArray:
         return self._strides == packed_strides(self.shape, self.dtype)
 
     def to_numpy(self) -> NDArray[Any]:
-        """A copy in host memory."""
+        """Returns a copy in host memory, once the data is complete."""
         if not self.size:
             return np.empty(self.shape, self.dtype)
         start, size = span_of(self)

@@ -16,7 +16,7 @@ from nestrt._comparing import EXACT_IN_DOUBLE, with_nan
 from nestrt._libraries import is_a, is_table
 from nestrt._operands import operand_of
 from nestrt._query import naming
-from nestrt._rules import PERCENTILES, RANKS, Measure, Missing, Rules, Ties, buckets, rules_of
+from nestrt._rules import PCT, RANK, Measure, Missing, Rules, Ties, buckets, rules_of
 from nestrt._runtime import Runtime, choice, flag, or_default
 from nestrt._scales import Listed
 from nestrt._sources import values_of
@@ -99,12 +99,12 @@ def _numbered(axis: int | str | None, a: Any) -> int | None:
         raise TypeError(
             f"axis must be an integer or None, not {axis!r}; only pandas names its axes"
         )
-    return choice("index" if axis == "rows" else axis, ("index", "columns")[: a.ndim], "axis")
+    return choice(axis, ("index", "columns")[: a.ndim], "axis")
 
 
 def rank_axis(
     a: Any,
-    axis: int | Literal["index", "rows", "columns"] | None = -1,
+    axis: int | Literal["index", "columns"] | None = -1,
     *,
     descending: bool = False,
     k: int | None = None,
@@ -115,23 +115,34 @@ def rank_axis(
     ntile: int | None = None,
     runtime: Runtime | None = None,
 ) -> Any:
-    """Each value's rank among those along an axis, as floats in the array's shape.
-
-    A value that is missing, or beyond k or the fraction, gets NaN. The arguments that rank() has
-    too mean the same here.
+    """Ranks each line along an axis of an array by itself, such as each row of a matrix.
 
     Args:
-        a: An array of any shape. A pandas frame or Series gives one with the same labels.
-        axis: The axis along which values are compared. None ranks the flattened array. Those of
+        a: An array of any shape, or a pandas frame or Series.
+        axis: The axis along which values are compared. None ranks the flattened array. The axes of
             a pandas frame are also called "index" and "columns".
-        descending: Whether the largest value comes first.
-        pct: Gives percentiles, as Ranking.aligned(pct=True) does.
-        ntile: Gives that many buckets, as Ranking.ntile() does.
+        descending: Whether rank 1 goes to the greatest value, or else to the least.
+        k: The highest rank to keep, as for `rank`.
+        fraction: In the place of `k`, the share of each line to keep, as for `rank`.
+        ties: How equal values are ranked, as for `rank`. SciPy's and pandas' default is "average".
+        missing: Whether a missing value gets no rank ("drop"), or is ranked "first" or "last".
+        pct: Whether to give percentiles in the place of ranks, as `Ranking.aligned` can.
+        ntile: If this is given, the result is each value's bucket among this many, as from
+            `Ranking.ntile`.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Returns:
+        Floats in the shape of `a`, with NaN for a value that is not kept. A pandas frame or Series
+        gives one with the same labels.
+
+    Example:
+        >>> nestrt.rank_axis([[0.3, 0.1, 0.3], [0.2, 0.5, 0.4]], ties="average").tolist()
+        [[2.5, 1.0, 2.5], [1.0, 3.0, 2.0]]
     """
     runtime, rules = or_default(runtime), rules_of(k, fraction, ties, missing)
     if flag(pct, "pct") and ntile is not None:
         raise ValueError("give pct or ntile, not both")
-    measure = PERCENTILES if pct else RANKS if ntile is None else buckets(ntile)
+    measure = PCT if pct else RANK if ntile is None else buckets(ntile)
     is_frame = is_a(a, "pandas", "DataFrame")
     if not is_frame and (is_table(a) or isinstance(a, Mapping)):
         kind = f"{type(a).__module__.partition('.')[0]}.{type(a).__name__}".removeprefix(

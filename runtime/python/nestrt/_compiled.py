@@ -103,6 +103,10 @@ class Compiled:
         if "nest_options.arena_bytes" in (message := str(error)):
             advice = "give the task a nestrt.Runtime(arena_bytes=...), or declare its scratch_bytes"
             return MemoryError(f"{message.partition(';')[0]}; {advice}")
+        for option in ("queue_capacity", "step_limit"):
+            if f"nest_options.{option}" in message:
+                advice = f"give the task a nestrt.Runtime({option}=...)"
+                return RuntimeError(f"{message.partition(';')[0]}; {advice}")
         return exception_of(message, self.program.failures) or error
 
     def plan(self, things: Sequence[Any], given: int) -> tuple[_native.Handle, Any] | None:

@@ -137,7 +137,19 @@ def operand_of(source: Any, runtime: Runtime, *, takes_sets: bool = False) -> Op
 
 
 def to_device(array: Any, *, runtime: Runtime | None = None) -> DeviceArray:
-    """A packed copy of an array of numbers, on the runtime's CUDA device."""
+    """Copies an array of numbers to the runtime's CUDA device.
+
+    Operators and tasks use the copy in place, so data that several calls need crosses only once.
+
+    Args:
+        array: An array of any shape and strides. The copy is packed, in row-major order.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        NotImplementedError: The runtime is not a CUDA one.
+        TypeError: The array does not hold numbers of one type, or has nulls that NaN cannot stand
+            for.
+    """
     runtime = or_default(runtime)
     if getattr(getattr(array, "dtype", None), "kind", "") == "c":  # For tasks.
         return copy_to_device(array, runtime)

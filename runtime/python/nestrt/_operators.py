@@ -41,13 +41,24 @@ def _true_positions(place: Place, operand: Operand, dtype: DTypeLike = INDEX) ->
 
 
 def flatnonzero(a: Any, *, dtype: DTypeLike = np.int64, runtime: Runtime | None = None) -> Array:
-    """The positions in the flattened array of the values that are not zero, and not null."""
+    """Returns the positions, in the flattened array, of the values that are not zero.
+
+    Args:
+        a: An array of any shape. Its nulls count as zero.
+        dtype: The type of the positions: `np.int64` or `np.int32`.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+    """
     place = Place(runtime)
     return _true_positions(place, place.accept(a), dtype)
 
 
 def nonzero(a: Any, *, runtime: Runtime | None = None) -> tuple[Array, ...]:
-    """The same positions, as an array for each dimension."""
+    """Returns the positions of the values that are not zero, as one array for each dimension.
+
+    Args:
+        a: An array of at least one dimension. Its nulls count as zero.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+    """
     place = Place(runtime)
     operand = place.accept(a)
     if not operand.shape:
@@ -59,7 +70,10 @@ def nonzero(a: Any, *, runtime: Runtime | None = None) -> tuple[Array, ...]:
 
 
 def where(condition: Any, /, *, runtime: Runtime | None = None) -> tuple[Array, ...]:
-    """numpy.where with one argument, which is nonzero."""
+    """Returns `nonzero(condition)`, as `numpy.where` does when it is given one argument.
+
+    NumPy's form with three arguments is not supported here, though a task may use it.
+    """
     return nonzero(condition, runtime=runtime)
 
 
@@ -93,7 +107,17 @@ def _unwrapped_if_single(array: Array) -> Any:
 
 
 def take(a: Any, indices: Any, axis: int | None = None, *, runtime: Runtime | None = None) -> Any:
-    """The values of `a` at the indices, which must not be negative."""
+    """Returns the values of `a` at the given positions.
+
+    Args:
+        a: The array to take from.
+        indices: One position, or an array of them. Unlike NumPy's, they must not be negative.
+        axis: The axis to take along. None takes from the flattened array.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        ValueError: A position is negative, or beyond the end.
+    """
     place = Place(runtime)
     operand, positions = place.accept(a), place.accept_indices(indices)
     axis = None if axis is None else operand.axis(axis)
@@ -104,7 +128,18 @@ def take(a: Any, indices: Any, axis: int | None = None, *, runtime: Runtime | No
 def compress(
     condition: Any, a: Any, axis: int | None = None, *, runtime: Runtime | None = None
 ) -> Array:
-    """The values of `a`, or its slices along `axis`, at which `condition` holds."""
+    """Returns the values of `a` at which `condition` is true, in their order.
+
+    Args:
+        condition: A boolean for each value of `a` or, with `axis`, for each slice along that axis.
+            A null counts as false.
+        a: The array to select from.
+        axis: The axis along which whole slices are selected. None selects from the flattened array.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        ValueError: The lengths differ.
+    """
     place = Place(runtime)
     mask, operand = place.accept(condition), place.accept(a)
     if not mask.values.scale.meaning.families <= {NUMBERS}:
@@ -182,7 +217,16 @@ def sort(
     offsets: Any = None,
     runtime: Runtime | None = None,
 ) -> Array:
-    """A sorted copy. Missing values come last in both directions."""
+    """Returns a sorted copy of `a`. Equal values keep their order, in both directions.
+
+    Args:
+        a: The array to sort. Missing values come last, in both directions.
+        axis: The axis to sort along. None sorts the flattened array.
+        descending: Whether the greatest value comes first.
+        offsets: Divides a one-dimensional `a` into the groups `a[offsets[g]:offsets[g + 1]]`, each
+            of which is sorted in its own place. They must begin at 0 and end at `len(a)`.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+    """
     return _sort(True, a, axis, descending, offsets, runtime)
 
 
@@ -195,16 +239,40 @@ def argsort(
     dtype: DTypeLike = np.int64,
     runtime: Runtime | None = None,
 ) -> Array:
-    """The positions that sort `a`. Equal values keep their order in both directions."""
+    """Returns the positions that would sort `a`. Equal values keep their order, in both directions.
+
+    Args:
+        a: The array to sort. Missing values come last, in both directions.
+        axis: The axis to sort along. None sorts the flattened array.
+        descending: Whether the greatest value comes first.
+        offsets: Divides a one-dimensional `a` into the groups `a[offsets[g]:offsets[g + 1]]`, each
+            of which is sorted in its own place. They must begin at 0 and end at `len(a)`. The
+            results are still positions in the whole of `a`.
+        dtype: The type of the positions: `np.int64` or `np.int32`.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+    """
     return _sort(False, a, axis, descending, offsets, runtime, dtype)
 
 
 def top_k(
     a: Any, k: int, *, largest: bool = True, offsets: Any = None, runtime: Runtime | None = None
 ) -> tuple[Array, ...]:
-    """The best k values in order, and their positions; with `offsets`, also their offsets.
+    """Finds the `k` greatest or least values, the best first, and their positions.
 
-    An array of several dimensions gives the best of each line along its last axis.
+    Of equal values the earlier comes first, and missing values come last.
+
+    Args:
+        a: The array to search. If it has several dimensions, each line along its last axis is
+            searched by itself.
+        k: How many values to keep. If there are fewer, all are kept.
+        largest: Whether to keep the greatest values, or else the least.
+        offsets: Divides a one-dimensional `a` into the groups `a[offsets[g]:offsets[g + 1]]`, each
+            of which keeps its own best `k`.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Returns:
+        A tuple of the values and their positions. With `offsets`, the groups' results follow each
+        other, and a third array has the offsets at which they begin and end.
     """
     place = Place(runtime)
     operand = place.accept(a)
@@ -238,9 +306,22 @@ def unique(
     *,
     runtime: Runtime | None = None,
 ) -> Any:
-    """The distinct values in ascending order, in a tuple with whatever else is asked for.
+    """Returns the distinct values of the flattened array, in ascending order.
 
-    All missing values count as one, which comes last. Values with no order come as they are met.
+    All missing values count as one, which comes last. Values that have no order, such as objects of
+    mixed types, come in the order in which they first occur.
+
+    Args:
+        a: An array of any shape.
+        return_index: Whether to return the position at which each distinct value first occurs.
+        return_inverse: Whether to return, for each value of `a`, its position among the distinct
+            values.
+        return_counts: Whether to return how often each distinct value occurs.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Returns:
+        The distinct values or, if more is asked for, a tuple that begins with them and goes on in
+        the order of the arguments.
     """
     wishes = {
         "indices": flag(return_index, "return_index"),
@@ -280,7 +361,15 @@ def _comparing(
 
 
 def isin(element: Any, test_elements: Any, *, runtime: Runtime | None = None) -> Array:
-    """Whether each value is among `test_elements`. A missing value never is."""
+    """Returns, in the shape of `element`, whether each of its values is in `test_elements`.
+
+    Numbers of different types are compared exactly. A missing value is never a member.
+
+    Args:
+        element: The values to test.
+        test_elements: The members, in any order: an array, a list or a set.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+    """
     place = Place(runtime)
     operand, call = place.accept(element), Operation("isin", place)
     if LIST in operand.values.scale.meaning.families and isinstance(test_elements, list | tuple):
@@ -301,7 +390,15 @@ def searchsorted(
     dtype: DTypeLike = np.int64,
     runtime: Runtime | None = None,
 ) -> Any:
-    """Where each of `v` would go in `a`, which ascends, with its missing values last."""
+    """Returns the position at which each value of `v` would be inserted in `a` to keep it sorted.
+
+    Args:
+        a: A one-dimensional array in ascending order, with any missing values last.
+        v: One value, or an array of them.
+        side: Whether a value goes before those that equal it ("left") or after them ("right").
+        dtype: The type of the positions: `np.int64` or `np.int32`.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+    """
     place = Place(runtime)
     ascending, operand, call = place.accept(a), place.accept(v), Operation("searchsorted", place)
     ascending.require_one_dimension("the sorted array")

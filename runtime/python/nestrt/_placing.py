@@ -56,9 +56,19 @@ def _apart_from(target: Array, array: Array) -> Array:
 
 
 def put(a: Any, ind: Any, v: Any, *, runtime: Runtime | None = None) -> None:
-    """Sets the flattened `a` to `v` at the indices. If one repeats, its last value stays.
+    """Writes values to the given positions of the flattened array `a`, in place.
 
-    `v` is one value, or one for each index. If an index is negative or too large, nothing is set.
+    If a position repeats, its last value stays.
+
+    Args:
+        a: A writable NumPy array of booleans, integers or floats, or a packed device array.
+        ind: The positions. Unlike NumPy's, they must not be negative.
+        v: One value for all the positions, or one for each.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        ValueError: A position is out of range, or a value does not fit in the integer type of `a`.
+            Nothing has been written.
     """
     place = Place(runtime)
     target, indices = _target(a, place), place.accept_indices(ind).values.stored
@@ -89,7 +99,13 @@ def _counts(place: Place, numbers: Array, bins: int, edges: NDArray[Any] | None 
 
 
 def bincount(x: Any, *, minlength: int = 0, runtime: Runtime | None = None) -> Array:
-    """How often each integer from 0 up to the greatest, or to `minlength` - 1, occurs."""
+    """Counts how often each integer, from 0 up to the greatest in `x`, occurs.
+
+    Args:
+        x: A one-dimensional array of integers, none of them negative or missing.
+        minlength: The least length of the result, which is filled up with zeros.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+    """
     place = Place(runtime)
     operand = place.accept(x)
     operand.require_one_dimension("the array")
@@ -126,9 +142,19 @@ def histogram(
     *,
     runtime: Runtime | None = None,
 ) -> tuple[Array, Array]:
-    """The counts of equal bins over a range, by default that of the values, and the bins' edges.
+    """Counts the values of `a` that fall in each of several bins of equal width.
 
     The last bin includes its end. Missing values, and those outside the range, are left out.
+
+    Args:
+        a: An array of numbers, of any shape.
+        bins: The number of bins.
+        range: Where the first bin begins and the last one ends. By default, at the least and the
+            greatest value.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Returns:
+        A tuple of the counts and the `bins + 1` edges.
     """
     place = Place(runtime)
     numbers = _present_numbers(place.accept(a))

@@ -23,8 +23,8 @@ from nestrt._opening import table_of
 from nestrt._query import Query
 from nestrt._rules import (
     MEASURE_NAMES,
-    PERCENTILES,
-    RANKS,
+    PCT,
+    RANK,
     Measure,
     Missing,
     Ties,
@@ -111,18 +111,20 @@ class _Origin:
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """The kept rows: groups by ascending key, and each group by rank.
+    """The rows that `rank` kept. Only `rank` makes one: the constructor is private.
 
-    The arrays are NumPy's, or DeviceArrays if a column was on the device. Only rank() makes a
-    Ranking: the constructor is private.
+    Groups come by ascending key, with a missing key last. Within a group rows come by rank, and
+    rows of equal rank in their input order. `len()` gives the number of kept rows.
+
+    The arrays are read-only NumPy arrays, or `DeviceArray`s if a column was on the device.
     """
 
     rows: Array
-    """Positions in the table, from 0."""
+    """The position in the table of each kept row, counted from 0. They are not index labels."""
     ranks: Array
-    """The rank of each of those rows, from 1, as a float."""
+    """The rank of each kept row within its group, counted from 1, as a float."""
     offsets: Array
-    """Group g is rows[offsets[g]:offsets[g + 1]]."""
+    """Where the groups begin and end: group g is `rows[offsets[g]:offsets[g + 1]]`."""
     _names: list[Any] = field(repr=False)
     _take: Taker | None = field(repr=False)
     _origin: _Origin = field(repr=False)
@@ -132,7 +134,11 @@ class Ranking:
 
     @property
     def sizes(self) -> Array:
-        """How many rows each group ranked, before the cut at k."""
+        """How many rows each group ranked, before the cut at `k`.
+
+        If `rank` was given a `k` and not `sizes=True`, the first use may rank the table again. That
+        raises `ValueError` if the table has changed, or was let go by `keep_table=False`.
+        """
         if (counted := self._origin.counted()) is not None:
             return counted.rows
         sizes = np.diff(np.asarray(self.offsets))
@@ -143,7 +149,7 @@ class Ranking:
     def _beside_rows(self, measure: Measure) -> Any:
         origin, on_device = self._origin, isinstance(self.rows, DeviceArray)
         runtime = or_default(origin.runtime)
-        counted = None if measure == RANKS else origin.counted()
+        counted = None if measure == RANK else origin.counted()
         out: Array = (
             empty_on_device(np.dtype(np.float64), origin.table_rows, runtime)
             if on_device
@@ -165,24 +171,44 @@ class Ranking:
         return sys.modules["pandas"].Series(np.asarray(out), origin.index, name=name, copy=False)
 
     def aligned(self, *, pct: bool = False) -> Any:
-        """The rank of each row of the table, or NaN for a row that is not kept.
+        """Returns the rank of every row, in the table's own order, to serve as a new column.
 
-        With `pct`, it is the rank over the group's size or, under dense ties, over its number of
-        distinct values. A pandas frame gives a Series with its index, and any other table an array.
+        Args:
+            pct: Whether to give percentiles: each rank divided by its group's size or, under dense
+                ties, by the group's number of distinct values.
+
+        Returns:
+            A float for each row of the table, which is NaN if the row was not kept. For a pandas
+            frame it is a Series with the frame's index, and otherwise an array.
+
+        Raises:
+            ValueError: The groups' sizes are needed and can no longer be counted; see `sizes`.
         """
-        return self._beside_rows(PERCENTILES if flag(pct, "pct") else RANKS)
+        return self._beside_rows(PCT if flag(pct, "pct") else RANK)
 
     def ntile(self, n: int) -> Any:
-        """Like aligned(), but each row's bucket, from 1 to n, as SQL's NTILE deals them.
+        """Returns the bucket of every row, from 1 to `n`, in the same form as `aligned`.
 
-        Rows that share a rank share a bucket.
+        Each group is divided into `n` buckets of nearly equal size, as by SQL's NTILE, so 4 gives
+        quartiles. Rows that share a rank share a bucket.
+
+        Raises:
+            ValueError: The groups' sizes are needed and can no longer be counted; see `sizes`.
         """
         return self._beside_rows(buckets(n))
 
     def table(self, rank: str = "rank") -> Any:
-        """The kept rows, as they were when they were ranked, with a last column called `rank`.
+        """Returns the kept rows, with all the table's columns and a last one for their ranks.
 
-        It is the kind of table that came in.
+        It is the same kind of table as `rank` was given, or a PyArrow table if that came from a
+        library that nestrt does not know. The rows are as they were when they were ranked, even if
+        the table has changed since.
+
+        Args:
+            rank: The name of the last column.
+
+        Raises:
+            ValueError: The table has a column of that name, or `rank` was given `keep_table=False`.
         """
         if self._take is None:
             raise ValueError("this ranking was made with keep_table=False")
@@ -205,29 +231,46 @@ def rank(
     keep_table: bool = True,
     runtime: Runtime | None = None,
 ) -> Ranking:
-    """Filters the rows, groups them, orders each group, and keeps the ranks up to k.
+    """Filters a table's rows, groups them, orders each group, and keeps its best `k`.
 
-    A column is given by its name, as an array with a value for each row, or in Arrow, Polars and
-    DuckDB tables by its position.
+    Give a column by its name, as an array with a value for each row or, in Arrow, Polars and DuckDB
+    tables, by its position. The result is the same on every back end.
 
     Args:
         data: A dict of arrays, or a table of pandas, Polars, PyArrow, DuckDB or any other producer
             of Arrow data. No thread may change it during the call.
-        by: A key column, or a list of them. Without any, all rows are one group.
-        order: A column, a tuple of a column and "asc" or "desc", a list of those, or a dict from
-            names to directions. Later ones break ties.
-        where: Boolean arrays, Polars expressions, and triples such as ("price", ">", 10), whose
-            value may be an array, ("city", "in", values) or ("price", "is not", None). All must
-            hold; only "is" does for a missing value.
-        k: The highest rank to keep. None keeps all.
-        fraction: In place of k, the share of each group to keep, from 0 to 1, rounded up.
-        ties: The ranks of equal rows. With "first" the earlier row wins, with "last" the later.
-        missing: Whether a row with no value in the first order column is left out, or comes first
-            or last.
-        sizes: With a k, True counts the groups' rows at once. Otherwise the columns are ranked
-            again when sizes, percentiles or buckets are first needed.
-        keep_table: False holds on to no column of `data`, and so gives a ranking with no table().
-        runtime: Where to run.
+        by: The column to group by, or a list of them. With none, all rows are one group. A missing
+            value is a key of its own.
+        order: What to order each group by: a column, which ascends; a tuple of a column and "asc"
+            or "desc"; a list of those; or a dict from names to directions. Later columns break
+            ties. With none, rows are ranked in their input order.
+        where: A condition, or a list of conditions, that a row must meet. Each is an array of
+            booleans, a Polars expression, or a triple such as `("price", ">", 10)`, `("city", "in",
+            values)` or `("price", "is not", None)`. A triple's value may be an array. A missing
+            value meets no triple but `"is", None`.
+        k: A row is kept if its rank is at most this. None keeps every row.
+        fraction: In the place of `k`, the share of each group to keep, from 0 to 1. The number of
+            rows is rounded up.
+        ties: How equal rows are ranked. For the values 2, 6, 6, 8, "first" gives 1, 2, 3, 4; "last"
+            1, 3, 2, 4; "min" 1, 2, 2, 4; "max" 1, 3, 3, 4; "dense" 1, 2, 2, 3; and "average" 1,
+            2.5, 2.5, 4.
+        missing: Whether a row with no value in the first order column is left out ("drop"), or is
+            ranked "first" or "last".
+        sizes: Whether to count each group's rows now, even with a `k`. Otherwise the table may be
+            ranked again when sizes, percentiles or buckets are first needed.
+        keep_table: With False, the ranking copies no rows and holds on to no column of `data`, and
+            so has no `Ranking.table`.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        KeyError: The table has no such column.
+        TypeError: A column has no order, or cannot be compared with a condition's value.
+
+    Example:
+        >>> sales = {"shop": [7, 8, 7, 7], "amount": [1.5, 2.0, 4.0, 3.0]}
+        >>> best = nestrt.rank(sales, by="shop", order=("amount", "desc"), k=2)
+        >>> best.rows.tolist(), best.offsets.tolist()
+        ([2, 3, 1], [0, 2, 3])
     """
     chosen, rules = or_default(runtime), rules_of(k, fraction, ties, missing)
     keeps_table, wants_sizes = flag(keep_table, "keep_table"), flag(sizes, "sizes")

@@ -181,31 +181,91 @@ def _reduce(name: str, a: Any, axis: Axes, offsets: Any, runtime: Runtime | None
 
 
 def sum(a: Any, axis: Axes = None, *, offsets: Any = None, runtime: Runtime | None = None) -> Any:
-    """The sum. Nulls are skipped, but NaN and NaT are not. OverflowError: it needs over 64 bits."""
+    """Returns the sum of the values of `a`.
+
+    Nulls are skipped, but a NaN makes the sum NaN, and a NaT makes it NaT. Integers are added in 64
+    bits, and decimals with every digit.
+
+    Args:
+        a: An array of numbers or durations.
+        axis: The axis or axes to reduce. None reduces the whole array to one value.
+        offsets: Divides a one-dimensional `a` into the groups `a[offsets[g]:offsets[g + 1]]`, and
+            gives an array with a sum for each.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        OverflowError: A sum of integers or durations does not fit in 64 bits.
+    """
     return _reduce("sum", a, axis, offsets, runtime)
 
 
 def min(a: Any, axis: Axes = None, *, offsets: Any = None, runtime: Runtime | None = None) -> Any:
-    """The least value. Missing ones are skipped, as in numpy.nanmin."""
+    """Returns the least value of `a`. Missing values are skipped, as in `numpy.nanmin`.
+
+    Args:
+        a: An array of any type that has an order.
+        axis: The axis or axes to reduce. None reduces the whole array to one value.
+        offsets: Divides a one-dimensional `a` into the groups `a[offsets[g]:offsets[g + 1]]`, and
+            gives an array with a result for each. An empty group gives a missing value or, among
+            plain integers, the greatest integer of the type.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        ValueError: The array is empty, and no `offsets` are given.
+    """
     return _reduce("min", a, axis, offsets, runtime)
 
 
 def max(a: Any, axis: Axes = None, *, offsets: Any = None, runtime: Runtime | None = None) -> Any:
-    """The greatest value. Missing ones are skipped, as in numpy.nanmax."""
+    """Returns the greatest value of `a`. Missing values are skipped, as in `numpy.nanmax`.
+
+    Args:
+        a: An array of any type that has an order.
+        axis: The axis or axes to reduce. None reduces the whole array to one value.
+        offsets: Divides a one-dimensional `a` into the groups `a[offsets[g]:offsets[g + 1]]`, and
+            gives an array with a result for each. An empty group gives a missing value or, among
+            plain integers, the least integer of the type.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        ValueError: The array is empty, and no `offsets` are given.
+    """
     return _reduce("max", a, axis, offsets, runtime)
 
 
 def argmin(
     a: Any, axis: int | None = None, *, offsets: Any = None, runtime: Runtime | None = None
 ) -> Any:
-    """The first position in `a`, or along `axis`, of the least value; -1 for an empty group."""
+    """Returns the first position of the least value of `a`. Missing values are skipped.
+
+    Args:
+        a: An array of any type that has an order.
+        axis: The axis along which to search. None gives a position in the flattened array.
+        offsets: Divides a one-dimensional `a` into the groups `a[offsets[g]:offsets[g + 1]]`, and
+            gives for each a position in the whole of `a`, or -1 if the group is empty.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        ValueError: The array is empty, and no `offsets` are given.
+    """
     return _reduce("argmin", a, axis, offsets, runtime)
 
 
 def argmax(
     a: Any, axis: int | None = None, *, offsets: Any = None, runtime: Runtime | None = None
 ) -> Any:
-    """The first position in `a`, or along `axis`, of the greatest value; -1 for an empty group."""
+    """Returns the first position of the greatest value of `a`. Missing values are skipped.
+
+    Args:
+        a: An array of any type that has an order.
+        axis: The axis along which to search. None gives a position in the flattened array.
+        offsets: Divides a one-dimensional `a` into the groups `a[offsets[g]:offsets[g + 1]]`, and
+            gives for each a position in the whole of `a`, or -1 if the group is empty.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        ValueError: The array is empty, and no `offsets` are given.
+    """
     return _reduce("argmax", a, axis, offsets, runtime)
 
 
@@ -224,7 +284,19 @@ def _accumulated(
 def cumsum(
     a: Any, axis: int | None = None, *, exclusive: bool = False, runtime: Runtime | None = None
 ) -> Array:
-    """The running sum; if `exclusive`, of the values before each. Null stays null."""
+    """Returns the running sums of `a`, which are added as in `sum`.
+
+    Args:
+        a: An array of numbers or durations. A null adds nothing and, unless the sums are exclusive,
+            stays null in the result.
+        axis: The axis to run along. None runs through the flattened array.
+        exclusive: Whether each sum leaves out the value at its own position, so that the first is
+            0.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Raises:
+        OverflowError: A sum of integers or durations does not fit in 64 bits.
+    """
     place, exclusive = Place(runtime), flag(exclusive, "exclusive")
     operand = place.accept(a)
     shape, along = _along(axis, operand)
@@ -271,12 +343,24 @@ def _running(reduction: str, a: Any, axis: int | None, runtime: Runtime | None) 
 
 
 def cummin(a: Any, axis: int | None = 0, *, runtime: Runtime | None = None) -> Array:
-    """The running minimum, as numpy.fmin.accumulate gives it."""
+    """Returns the least value so far at each position, as `numpy.fmin.accumulate` does.
+
+    Args:
+        a: An array of any type that has an order. Missing values are skipped.
+        axis: The axis to run along. None runs through the flattened array.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+    """
     return _running("min", a, axis, runtime)
 
 
 def cummax(a: Any, axis: int | None = 0, *, runtime: Runtime | None = None) -> Array:
-    """The running maximum, as numpy.fmax.accumulate gives it."""
+    """Returns the greatest value so far at each position, as `numpy.fmax.accumulate` does.
+
+    Args:
+        a: An array of any type that has an order. Missing values are skipped.
+        axis: The axis to run along. None runs through the flattened array.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+    """
     return _running("max", a, axis, runtime)
 
 
@@ -297,7 +381,20 @@ def reduce_by_key(
     *,
     runtime: Runtime | None = None,
 ) -> tuple[Array, Array]:
-    """The key, and the reduction of `a`, for each run of equal neighbours in `keys`."""
+    """Reduces `a` over each run of equal neighbours in `keys`.
+
+    A key that occurs in several runs gives several results. To get one for each distinct key, sort
+    by the keys first.
+
+    Args:
+        keys: A one-dimensional array.
+        a: A value for each key.
+        reduction: How a run's values are combined, as by `sum`, `min` or `max`.
+        runtime: The `Runtime` to use. By default, the one that all calls share.
+
+    Returns:
+        A tuple of each run's key and each run's result.
+    """
     choice(reduction, REDUCTIONS, "reduction")
     place = Place(runtime)
     labels, operand = place.accept(keys), place.accept(a)

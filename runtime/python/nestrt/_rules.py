@@ -21,7 +21,7 @@ MEASURE_NAMES = ("rank", "pct", "ntile")
 
 ALL = 2**63 - 1
 Measure = tuple[int, int]
-RANKS, PERCENTILES = (0, 0), (1, 0)
+RANK, PCT = (0, 0), (1, 0)
 
 
 class Rules(NamedTuple):

@@ -15,6 +15,7 @@ import numpy as np
 from nestrt import _native
 
 CURRENT_DEVICE = -1
+NO_LIMIT = -1
 BACKENDS = (None, "auto", "cpu", "cuda")
 
 
@@ -60,12 +61,26 @@ class _Instance:
 
 
 class Runtime:
-    """A back end with its threads and memory. Any number of Python threads may share one.
+    """A back end, CPU or CUDA, with its threads and memory.
 
-    By default the back end is what NESTRT_BACKEND says, or else CUDA if it is usable; the threads
-    are as many as the process may use; and the device is the current one. Under "auto", a table in
-    host memory is ranked wherever that is faster, and CUDA starts only when it is needed.
-    `arena_bytes` bounds the temporaries of tasks.
+    Calls that are given no runtime share a default one, so make one only to choose its settings.
+    Any number of Python threads may use it at once. It ends when nothing refers to it any more.
+
+    Args:
+        backend: "cpu", "cuda" or "auto". By default it is what the environment variable
+            NESTRT_BACKEND says, or else "auto". That uses CUDA if it is usable, but ranks a table
+            in host memory wherever that is faster, and starts CUDA only when something needs it.
+        threads: The number of CPU workers. By default, as many as the process may use.
+        device: The number of the CUDA device. By default, the current one.
+        queue_capacity: How many grids that tasks have started may be unfinished at once. Raise it
+            if a call fails with a full queue.
+        arena_bytes: The most memory that the temporary arrays of tasks may take together. Beyond
+            it, a call raises `MemoryError`.
+        step_limit: How many times one instance may go round a loop that has a `wait` in it, or -1
+            for no limit. The default is 100 million.
+
+    Raises:
+        NotImplementedError: "cuda" was asked for and is not usable. The message says why.
     """
 
     def __init__(
@@ -74,12 +89,17 @@ class Runtime:
         *,
         threads: int | None = None,
         device: int | None = None,
+        queue_capacity: int | None = None,
         arena_bytes: int | None = None,
+        step_limit: int | None = None,
     ) -> None:
         number = CURRENT_DEVICE if device is None else count(device, "device")
         workers = 0 if threads is None else count(threads, "threads")
         arena = 0 if arena_bytes is None else count(arena_bytes, "arena_bytes")
-        self._options = (choice(backend, BACKENDS, "backend"), workers, number, arena)
+        queue = 0 if queue_capacity is None else count(queue_capacity, "queue_capacity")
+        steps = 0 if step_limit is None else step_limit
+        steps = NO_LIMIT if steps == NO_LIMIT else count(steps, "step_limit")
+        self._options = (choice(backend, BACKENDS, "backend"), workers, number, queue, arena, steps)
         self._instance = self._create()
 
     def _create(self) -> _Instance:
@@ -97,12 +117,12 @@ class Runtime:
 
     @property
     def backend(self) -> Literal["cpu", "cuda"]:
-        """The back end in use."""
+        """The back end in use, "cpu" or "cuda". Under "auto", asking may start CUDA to decide."""
         return "cuda" if BACKENDS[self._current().choice.backend] == "cuda" else "cpu"
 
     @property
     def fallback_reason(self) -> str | None:
-        """Why "auto" chose the CPU although the machine has a GPU; otherwise None."""
+        """The reason why "auto" chose the CPU although the machine has a GPU, or else None."""
         return self._current().choice.fallback_reason
 
     @property

@@ -24,9 +24,18 @@ _MOST_KEPT = 64  # Of one task's compiled forms, and of its modules.
 
 
 class Task(_native.Launcher):
-    """A function that runs once for each instance of a grid. Start it with `task[n](...)`.
+    """A function that runs once for each instance of a grid. `task` makes one.
 
-    It is compiled once for each combination of types. `py_func` is the plain function.
+    Start it as `f[n](...)`, `f[nx, ny](...)` or `f[nx, ny, nz](...)`. From Python, that returns
+    when every instance and all their descendants have finished. Inside another task it starts a
+    child grid, and goes on at once. The constructor is private.
+
+    Its arguments are arrays, numbers, tuples and constants. It returns nothing, and gives its
+    results by writing to arrays. It is compiled at its first call with each combination of types,
+    and the compiled code is cached on disk.
+
+    A call raises `CompileError` if the function cannot be compiled. Otherwise it raises the first
+    exception that an instance raises; what the instances wrote until then stays.
     """
 
     # For tests, in the place of what suits the back end.
@@ -35,6 +44,7 @@ class Task(_native.Launcher):
     def __init__(self, options: TaskOptions, runtime: Runtime | None) -> None:
         self._options, self._runtime = options, runtime
         self.py_func = options.function
+        """The plain Python function."""
         functools.update_wrapper(self, options.function)
         definition_of(options.function)  # Now, before its file can change.
         self._varying: set[Source] = set()
@@ -47,7 +57,7 @@ class Task(_native.Launcher):
 
     @property
     def source(self) -> str | None:
-        """The C that the last call from the host ran, or None before the first."""
+        """The C code that the latest call from Python ran, or None before the first call."""
         return None if self._latest is None else str(self._latest.program.source)
 
     def __repr__(self) -> str:
@@ -139,10 +149,31 @@ def task(
     spawns: int | None = None,
     runtime: Runtime | None = None,
 ) -> Task | Callable[[Callable[..., None]], Task]:
-    """Makes a task of a function. It means what the same Python would, or is refused at its line.
+    """Makes a `Task` of a function, to be compiled for the CPU or a GPU.
 
-    On a GPU, `team` is what runs each instance, and `scratch_bytes` and `spawns` bound its
-    temporaries and its child grids. The compiler chooses what is left out.
+    Use it as a decorator, with or without options. The function may use much of NumPy, call plain
+    helpers, and start other tasks or itself. It means what the same Python would mean, or else is
+    refused with a `CompileError` that names the line.
+
+    Args:
+        function: The function, which may also be one of Numba's.
+        team: What runs each instance on a GPU: a "thread", a "warp" of 32 threads or a "block" of
+            256. By default the compiler chooses, from the function's loops.
+        scratch_bytes: The most memory that one instance's temporary arrays take at once. On a GPU,
+            it limits how many instances run together.
+        spawns: The most child grids that one instance starts between waits. Give it if they are
+            started in a loop.
+        runtime: The `Runtime` for calls from Python. By default, the one that all calls share.
+
+    Example:
+        >>> @nestrt.task
+        ... def normalise(rows):
+        ...     row = rows[nestrt.index()]
+        ...     row /= row.sum()
+        >>> rows = np.array([[1.0, 3.0], [2.0, 2.0]])
+        >>> normalise[len(rows)](rows)
+        >>> rows.tolist()
+        [[0.25, 0.75], [0.5, 0.5]]
     """
     choice(team, _TEAMS, "team")
     scratch = None if scratch_bytes is None else count(scratch_bytes, "scratch_bytes")

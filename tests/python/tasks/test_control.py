@@ -243,6 +243,26 @@ def test_a_loop_of_waits_needs_no_more_memory_than_one_round():
     check(relax, np.arange(1000.0), 200, runtime=nestrt.Runtime(arena_bytes=1 << 20))
 
 
+def test_a_limit_that_is_passed_names_the_option_that_raises_it():
+    def go_round(x, rounds):
+        for _ in range(rounds):
+            halve[1](x, x)
+            nestrt.wait()
+
+    def start_many(x, rounds):
+        for _ in range(rounds):
+            halve[1](x, np.empty(1))
+
+    for function, option, too_few, enough in [
+        (go_round, "step_limit", 64, -1),
+        (start_many, "queue_capacity", 64, 1000),
+    ]:
+        limited, ample = (nestrt.Runtime(threads=1, **{option: n}) for n in (too_few, enough))
+        with pytest.raises(RuntimeError, match=rf"nestrt\.Runtime\({option}="):
+            nestrt.task(function, runtime=limited)[1](np.ones(1), 200)
+        nestrt.task(function, runtime=ample)[1](np.ones(1), 200)
+
+
 @pytest.mark.skipif(ON_CUDA, reason="only the CPU has a number of threads")
 def test_large_work_gives_the_same_bits_on_any_number_of_threads():
     def total(x, out):

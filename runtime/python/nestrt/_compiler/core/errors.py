@@ -17,10 +17,15 @@ class Place(NamedTuple):
 
 
 class CompileError(TypeError):
-    """A task uses something that cannot be compiled. Nothing has run."""
+    """Raised when a task uses something that cannot be compiled. Nothing has run by then.
+
+    The message shows the line, the reason and, where there is one, what to write instead.
+    """
 
     filename: str | None = None
+    """The file of the line at fault, or None if it is not known."""
     lineno: int | None = None
+    """The number of that line, or None if it is not known."""
 
 
 class Unreachable(Exception):
