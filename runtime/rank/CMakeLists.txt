@@ -20,6 +20,7 @@ target_sources(nestrt_objects PRIVATE
   cpu/encode/intern.c
   cpu/encode/packing.c
   cpu/encode/sample.c
+  cpu/encode/survey.c
   cpu/partition/finish.c
   cpu/partition/partition.c
   cpu/partition/splitter_tree.c
@@ -32,7 +33,6 @@ target_sources(nestrt_objects PRIVATE
   cpu/scan/ranker.c
   cpu/scan/reader.c
   cpu/scan/select.c
-  cpu/scan/survey.c
   cpu/scan/wide.c
   cpu/simd/code_kernels.cc
   cpu/simd/isa.c
@@ -41,6 +41,7 @@ target_sources(nestrt_objects PRIVATE
   cpu/simd/kernels_avx2_items.c
   cpu/simd/kernels_portable.c
   cpu/simd/scan_kernels.cc
+  cpu/simd/text_kernels.cc
   cpu/sort/refine.c
   cpu/sort/scatter.c
   cpu/sort/sort.c

@@ -3,21 +3,21 @@
  *
  * A packing puts a row's keys into one 64-bit word, or its order columns into another, called the
  * order code. Words compare as the columns do, with descending columns inverted and missing values
- * last or first. A number takes the bits that its column's range needs, and text takes the bits in
- * which the column's rows differ. With no order column, under NEST_TIES_LAST, the order code is the
- * row's number inverted, so that pruning can find each group's tail. */
+ * last or first. A number takes the codes that its column's range needs, and a text is read as a
+ * number, with a digit for each byte. With no order column, under NEST_TIES_LAST, the order code is
+ * the row's number inverted, so that pruning can find each group's tail. */
 #ifndef NESTRT_RANK_CPU_ENCODE_PACKING_H
 #define NESTRT_RANK_CPU_ENCODE_PACKING_H
 
 #include "rank/cpu/scan/ranker.h"
 
-/* These set ranker->keys and ranker->order. If `may_guess`, a packing of one integer column takes
- * its range from a sample, which saves a pass over it. Encoding then sets ranker->wrong_guess if it
- * meets a value outside that range. */
+/* These set ranker->keys and ranker->order. If `may_guess`, keys and a lone order column take their
+ * ranges from a sample, which saves a pass over each. Encoding then sets ranker->wrong_guess if it
+ * meets a value outside a range, and gives codes that mean nothing but fit the packing's bits. */
 bool nesti_pack_keys(nesti_ranker *ranker, bool may_guess);
 bool nesti_pack_order(nesti_ranker *ranker, bool may_guess);
 
-/* Writes the packed word of each of a block of rows. */
+/* Writes the packed word of each of a block of rows, which need not pass the filters. */
 void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows rows,
                   uint64_t *codes);
 

@@ -96,8 +96,7 @@ bool nesti_ranker_open(nesti_ranker *ranker) {
   ranker->filter_tests = (nesti_filter_test *)(readers + columns);
   nesti_placed_chunk *places = (nesti_placed_chunk *)(ranker->filter_tests + query->filter_count);
   for (size_t number = 0; number < columns; number++) {
-    readers[number] =
-        nesti_make_reader(nesti_query_column(query, number), ranker->code_kernels, places);
+    readers[number] = nesti_make_reader(nesti_query_column(query, number), isa, places);
     places += readers[number].chunk_count;
   }
   make_filter_tests(ranker, (char *)places);

@@ -1,6 +1,6 @@
 /* scan/ is what every phase uses to pass over the table. Read this file first: it has the state of
  * one ranking, its memory and its parallel loops. reader.h reads a block of rows from a column,
- * select.h applies the filters, and survey.h measures a column's range.
+ * and select.h applies the filters.
  *
  * A pass divides the table into slices, one for each index of a parallel loop, and a slice into
  * blocks of NESTI_BLOCK_ROWS rows.

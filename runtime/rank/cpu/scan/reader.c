@@ -3,12 +3,17 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "bits and text are read a word at a time");
 
-nesti_reader nesti_make_reader(const nest_column *column, const nesti_code_kernels *kernels,
+enum {
+  MOST_BYTES_AHEAD = 1 << 14 /* Of a prefetch of text. */
+};
+
+nesti_reader nesti_make_reader(const nest_column *column, nesti_isa isa,
                                nesti_placed_chunk *places) {
   const nest_type type = nesti_value_type(column);
   nesti_reader reader = {.type = nesti_type_is_wide(type) ? NEST_INT64 : nesti_stored_type(type),
                          .wide.limb_count = nesti_limb_count(type),
-                         .kernels = kernels,
+                         .code_kernels = nesti_code_kernels_for(isa),
+                         .text_kernels = nesti_text_kernels_for(isa),
                          .chunks = places};
   int64_t first_row = 0;
   for (const nest_column *chunk = column; chunk; chunk = chunk->next) {
@@ -130,8 +135,8 @@ static void load_numbers(const nesti_reader *reader, const segment *part, uint64
   const int size = nesti_type_bytes(type);
   if (!part->rows.list && nesti_type_is_integer(type) && size < 8 &&
       nesti_stride(part->chunk) == size) {
-    reader->kernels->widen(type, nesti_element(part->chunk, row_in_chunk(part, 0)),
-                           part->rows.count, raw);
+    reader->code_kernels->widen(type, nesti_element(part->chunk, row_in_chunk(part, 0)),
+                                part->rows.count, raw);
     return;
   }
   switch (type) {
@@ -239,78 +244,167 @@ void nesti_test_wide(const nesti_reader *reader, const nesti_wide_test *test, ne
   nesti_clear_marked(passing, &nulls);
 }
 
-static inline void load_offsets(const segment *part, nest_type offset_type,
-                                nest_text_buffer *restrict texts) {
-  const char *offsets = nesti_element(part->chunk, 0);
-  const char *bytes = part->chunk->bytes;
-  int64_t size = nesti_type_bytes(offset_type);
-  for (int i = 0; i < part->rows.count; i++) {
-    const char *pair = offsets + row_in_chunk(part, i) * size;
-    int64_t begin = (int64_t)nesti_load_raw(offset_type, pair);
-    int64_t end = (int64_t)nesti_load_raw(offset_type, pair + size);
-    texts[i] = (nest_text_buffer){bytes ? bytes + begin : "", end - begin};
+/* Where a block's texts go. */
+typedef struct text_sink {
+  nest_text_buffer *texts;
+  char (*copies)[NESTI_HEAD_BYTES]; /* NULL unless they are for a nesti_text_block. */
+} text_sink;
+
+static const char no_text[NESTI_HEAD_BYTES];
+
+/* Moves a text to a copy if a kernel would read from it to beyond `end`. Returns whether it did. */
+static inline bool move_from_end(text_sink sink, int index, const char *end) {
+  nest_text_buffer *text = &sink.texts[index];
+  if (!sink.copies || end - text->bytes >= NESTI_HEAD_BYTES) {
+    return false;
+  }
+  text->bytes = memcpy(sink.copies[index], text->bytes, (size_t)text->length);
+  return true;
+}
+
+/* move_from_end for a segment whose texts lie in one buffer, in the order of their rows. */
+static void move_last_texts(const segment *part, text_sink sink, const char *end) {
+  for (int i = part->rows.count - 1; sink.copies && i >= 0; i--) {
+    if (!move_from_end(sink, part->at + i, end) && !part->rows.list) {
+      break;
+    }
   }
 }
 
-static void load_texts(segment part, const nesti_mask *nulls, nest_text_buffer *restrict texts) {
-  const nest_column chunk = *part.chunk;
-  if (nesti_type_is_wide(chunk.type)) {
-    for (int i = 0; i < part.rows.count; i++) {
-      texts[i] = (nest_text_buffer){nesti_element(&chunk, row_in_chunk(&part, i)),
-                                    nesti_type_bytes(chunk.type)};
+static inline void load_listed_offsets(segment part, nest_type offset_type,
+                                       nest_text_buffer *restrict texts) {
+  const int64_t size = nesti_type_bytes(offset_type);
+  const char *offsets = (const char *)part.chunk->values + part.chunk->offset * size;
+  const char *bytes = part.chunk->bytes;
+  for (int i = 0; i < part.rows.count; i++) {
+    const char *pair = offsets + (part.rows.list[i] - part.first_row) * size;
+    const int64_t begin = (int64_t)nesti_load_raw(offset_type, pair);
+    texts[i] = (nest_text_buffer){bytes + begin,
+                                  (int64_t)nesti_load_raw(offset_type, pair + size) - begin};
+  }
+}
+
+static void load_offsets(const nesti_reader *reader, const segment *part, text_sink sink) {
+  const nest_column *chunk = part->chunk;
+  nest_text_buffer *texts = sink.texts + part->at;
+  if (!chunk->bytes) {
+    for (int i = 0; i < part->rows.count; i++) {
+      texts[i] = (nest_text_buffer){no_text, 0};
     }
-  } else if (chunk.type == NEST_TEXT_VIEW) {
-    for (int i = 0; i < part.rows.count; i++) {
-      if (!nesti_mask_has(nulls, part.at + i)) {
-        texts[i] = nesti_viewed_text(&chunk, row_in_chunk(&part, i));
-      }
-    }
-  } else if (chunk.type == NEST_TEXT) {
-    load_offsets(&part, NEST_INT32, texts);
+    return;
+  }
+  if (!part->rows.list) {
+    reader->text_kernels->locate(nesti_element(chunk, row_in_chunk(part, 0)),
+                                 nesti_type_bytes(chunk->type), chunk->bytes, part->rows.count,
+                                 texts);
+  } else if (chunk->type == NEST_TEXT) {
+    load_listed_offsets(*part, NEST_INT32, texts);
   } else {
-    load_offsets(&part, NEST_INT64, texts);
+    load_listed_offsets(*part, NEST_INT64, texts);
+  }
+  move_last_texts(part, sink, (const char *)chunk->bytes + nesti_text_offset(chunk, chunk->length));
+}
+
+/* The end of a chunk's array of values. */
+static const char *end_of_values(const nest_column *chunk) {
+  return nesti_element(chunk, chunk->length - 1) + nesti_type_bytes(chunk->type);
+}
+
+/* Short and long texts are told apart without a branch, as they mix at random. A null row's view
+ * may hold anything, so it is taken as empty. */
+static void load_any_views(segment part, const nesti_mask *nulls, text_sink sink) {
+  const char *views = nesti_element(part.chunk, 0);
+  const int64_t stride = nesti_stride(part.chunk);
+  const nest_text_buffer of_views = {views, end_of_values(part.chunk) - views};
+  const nest_text_buffer *const homes[2] = {&of_views, part.chunk->buffers};
+  for (int i = 0; i < part.rows.count; i++) {
+    const int64_t place = row_in_chunk(&part, i) * stride;
+    nesti_text_view view;
+    memcpy(&view, views + place, sizeof view);
+    const int64_t length = view.length & ((int64_t)nesti_mask_has(nulls, part.at + i) - 1);
+    const int64_t if_long = -(int64_t)(length > NESTI_INLINE_TEXT_BYTES);
+    const nest_text_buffer home = homes[-if_long][view.buffer & if_long];
+    const int64_t inside = place + (int64_t)offsetof(nesti_text_view, prefix);
+    sink.texts[part.at + i] =
+        (nest_text_buffer){home.bytes + ((view.offset & if_long) | (inside & ~if_long)), length};
+    move_from_end(sink, part.at + i, home.bytes + home.length);
+  }
+}
+
+static void load_views(const nesti_reader *reader, const segment *part, const nesti_mask *nulls,
+                       text_sink sink) {
+  const nest_column *chunk = part->chunk;
+  if (!part->rows.list && nesti_stride(chunk) == sizeof(nesti_text_view) &&
+      reader->text_kernels->locate_inline(nesti_element(chunk, row_in_chunk(part, 0)),
+                                          part->rows.count, sink.texts + part->at)) {
+    move_last_texts(part, sink, end_of_values(chunk));
+  } else {
+    load_any_views(*part, nulls, sink);
+  }
+}
+
+static void load_decimal_bytes(const segment *part, text_sink sink) {
+  const nest_column chunk = *part->chunk;
+  for (int i = 0; i < part->rows.count; i++) {
+    sink.texts[part->at + i] = (nest_text_buffer){nesti_element(&chunk, row_in_chunk(part, i)),
+                                                  nesti_type_bytes(chunk.type)};
+  }
+  move_last_texts(part, sink, end_of_values(&chunk));
+}
+
+/* Leaves the texts of null rows undefined. */
+static void load_texts(const nesti_reader *reader, nesti_rows rows, text_sink sink,
+                       nesti_mask *nulls) {
+  _Alignas(32) uint64_t indices[NESTI_BLOCK_ROWS];
+  *nulls = (nesti_mask){{0}};
+  for (int at = 0; at < rows.count;) {
+    segment part = segment_at(reader, rows, at);
+    at += part.rows.count;
+    if (!resolve_segment(reader, &part, indices, nulls)) {
+      continue;
+    }
+    if (nesti_type_is_wide(part.chunk->type)) {
+      load_decimal_bytes(&part, sink);
+    } else if (part.chunk->type == NEST_TEXT_VIEW) {
+      load_views(reader, &part, nulls, sink);
+    } else {
+      load_offsets(reader, &part, sink);
+    }
+  }
+}
+
+static void replace_nulls(nest_text_buffer *texts, const nesti_mask *nulls, nest_text_buffer with) {
+  for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
+    for (uint64_t bits = nulls->words[word]; bits; bits &= bits - 1) {
+      texts[64 * word + __builtin_ctzll(bits)] = with;
+    }
   }
 }
 
 void nesti_read_text(const nesti_reader *reader, nesti_rows rows, nest_text_buffer *texts,
                      nesti_mask *nulls) {
-  _Alignas(32) uint64_t indices[NESTI_BLOCK_ROWS];
-  *nulls = (nesti_mask){{0}};
-  for (int at = 0; at < rows.count;) {
-    segment part = segment_at(reader, rows, at);
-    if (resolve_segment(reader, &part, indices, nulls)) {
-      load_texts(part, nulls, texts + at);
-    }
-    at += part.rows.count;
-  }
-  for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
-    for (uint64_t bits = nulls->words[word]; bits; bits &= bits - 1) {
-      texts[64 * word + __builtin_ctzll(bits)] = (nest_text_buffer){"", 0};
-    }
-  }
+  load_texts(reader, rows, (text_sink){texts, NULL}, nulls);
+  replace_nulls(texts, nulls, (nest_text_buffer){no_text, 0});
 }
 
-int64_t nesti_common_length(const nest_text_buffer *texts, int count) {
-  int64_t differences = 0;
-  for (int i = 1; i < count; i++) {
-    differences |= texts[i].length ^ texts[0].length;
-  }
-  return count > 0 && differences == 0 ? texts[0].length : -1;
+/* Rows that lie close together come from a scan, which will go on. */
+static size_t bytes_to_next_block(nesti_rows rows, const nest_text_buffer *texts) {
+  const uintptr_t bytes = (uintptr_t)texts[rows.count - 1].bytes - (uintptr_t)texts[0].bytes;
+  const bool are_close =
+      (uint64_t)(nesti_row(rows, rows.count - 1) - nesti_row(rows, 0)) < 4 * (uint64_t)rows.count;
+  return !are_close ? 0 : bytes < MOST_BYTES_AHEAD ? bytes : MOST_BYTES_AHEAD;
 }
 
-void nesti_text_words(const nest_text_buffer *texts, int count, int64_t common_length,
-                      int64_t start, uint64_t *words) {
-  if (common_length >= 8 && start < common_length) {
-    int64_t from = nesti_min(start, common_length - 8);
-#pragma GCC unroll 4
-    for (int i = 0; i < count; i++) {
-      nesti_prefetch(texts[i].bytes, 2048);
-      words[i] = __builtin_bswap64(nesti_load_raw(NEST_UINT64, texts[i].bytes + from))
-                 << 8 * (start - from);
-    }
-    return;
+bool nesti_read_text_block(const nesti_reader *reader, nesti_rows rows, nesti_text_block *block,
+                           nesti_mask *nulls) {
+  nest_text_buffer *texts = block->texts;
+  load_texts(reader, rows, (text_sink){texts, block->copies}, nulls);
+  const int present = nesti_first_present(nulls, rows.count);
+  replace_nulls(texts, nulls, present < 0 ? (nest_text_buffer){no_text, 0} : texts[present]);
+  for (int i = rows.count; i % NESTI_TEXT_STEP != 0; i++) {
+    texts[i] = texts[i - 1];
   }
-  for (int i = 0; i < count; i++) {
-    words[i] = nesti_text_word(texts[i], start);
-  }
+  block->count = rows.count;
+  block->ahead = present < 0 ? 0 : bytes_to_next_block(rows, texts);
+  return present >= 0;
 }

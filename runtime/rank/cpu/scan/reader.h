@@ -5,6 +5,7 @@
 
 #include "rank/cpu/scan/wide.h"
 #include "rank/cpu/simd/code_kernels.h"
+#include "rank/cpu/simd/text_kernels.h"
 
 /* A chunk, and the row of the table at which it begins. */
 typedef struct nesti_placed_chunk {
@@ -18,13 +19,14 @@ typedef struct nesti_reader {
   nest_type type;
   nesti_narrowing wide; /* Its limb_count is 0 unless the values are wide decimals. */
   bool nullable;
-  const nesti_code_kernels *kernels;
+  const nesti_code_kernels *code_kernels;
+  const nesti_text_kernels *text_kernels;
   int64_t chunk_count; /* Not counting empty chunks, which are left out. */
   const nesti_placed_chunk *chunks;
 } nesti_reader;
 
 /* `places` is storage for the reader, with an element for each of the column's chunks. */
-nesti_reader nesti_make_reader(const nest_column *column, const nesti_code_kernels *kernels,
+nesti_reader nesti_make_reader(const nest_column *column, nesti_isa isa,
                                nesti_placed_chunk *places);
 
 /* Whether to hash and compare the column through nesti_read_text, as for text and wide decimals. */
@@ -46,12 +48,20 @@ void nesti_test_wide(const nesti_reader *reader, const nesti_wide_test *test, ne
 void nesti_read_text(const nesti_reader *reader, nesti_rows rows, nest_text_buffer *texts,
                      nesti_mask *nulls);
 
-/* The length that all the texts have, or -1. */
-int64_t nesti_common_length(const nest_text_buffer *texts, int count);
+/* nesti_read_text for the text kernels. A null row reads as some other row that is not null, so
+ * that they need not skip it. Returns false if there is no such row. */
+bool nesti_read_text_block(const nesti_reader *reader, nesti_rows rows, nesti_text_block *block,
+                           nesti_mask *nulls);
 
-/* nesti_text_word for each of a block of texts. `common_length` is from nesti_common_length. */
-void nesti_text_words(const nest_text_buffer *texts, int count, int64_t common_length,
-                      int64_t start, uint64_t *words);
+/* The index of the first of `count` rows that is not missing, or -1. */
+static inline int nesti_first_present(const nesti_mask *missing, int count) {
+  for (int i = 0; i < count; i++) {
+    if (!nesti_mask_has(missing, i)) {
+      return i;
+    }
+  }
+  return -1;
+}
 
 /* The eight bytes of a text from `start` on, padded with zeros, as a big-endian number, so that
  * words compare as the bytes do. It reads nothing beyond the text. */
