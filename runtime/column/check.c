@@ -1,5 +1,7 @@
 #include "column/check.h"
 
+#include "ops/cpu/vectorised.h"
+
 /* No buffer is this large, and sums of a few such sizes cannot overflow. */
 #define MAX_EXTENT ((int64_t)1 << 56)
 
@@ -79,38 +81,90 @@ const char *nesti_chunk_fault(const nest_column *chunk, const nest_column *first
   return nesti_layout_fault(chunk);
 }
 
-static bool offsets_are_sound(const nest_column *chunk, int64_t begin, int64_t end) {
-  int64_t first = nesti_text_offset(chunk, begin);
-  int64_t last = nesti_text_offset(chunk, end);
+NESTI_CPU_INLINE bool never_fall(nest_type type, const char *offsets, int64_t count) {
+  const int64_t size = nesti_type_bytes(type);
   int falls = 0;
-  for (int64_t row = begin; row < end; row++) {
-    falls |= nesti_text_offset(chunk, row + 1) < nesti_text_offset(chunk, row);
+  for (int64_t i = 0; i < count; i++) {
+    falls |= (int64_t)nesti_load_raw(type, offsets + (i + 1) * size) < (int64_t)nesti_load_raw(type, offsets + i * size);
   }
-  return !falls && first >= 0 && (chunk->bytes || last == first);
+  return !falls;
 }
 
-static bool view_is_sound(const nest_column *chunk, int64_t row) {
+NESTI_VECTORISED(check_offsets, (nest_type type, const char *offsets, int64_t count, bool *sound), (type, offsets, count, sound)) {
+  *sound = type == NEST_TEXT ? never_fall(NEST_INT32, offsets, count) : never_fall(NEST_INT64, offsets, count);
+}
+
+static bool offsets_are_sound(const nest_column *chunk, int64_t begin, int64_t end) {
+  const int64_t first = nesti_text_offset(chunk, begin);
+  bool rise = false;
+  check_offsets(chunk->type, nesti_element(chunk, begin), end - begin, &rise);
+  return rise && first >= 0 && (chunk->bytes || nesti_text_offset(chunk, end) == first);
+}
+
+/* Short and long texts are told apart without a branch, as they mix at random. */
+static inline bool view_is_sound(const nest_column *chunk, const char *element) {
   nesti_text_view view;
-  memcpy(&view, nesti_element(chunk, row), sizeof view);
-  if (view.length <= NESTI_INLINE_TEXT_BYTES) {
-    return view.length >= 0;
+  memcpy(&view, element, sizeof view);
+  const bool has_buffer = (uint64_t)(int64_t)view.buffer < (uint64_t)chunk->buffer_count;
+  const int64_t room = chunk->buffer_count > 0 ? chunk->buffers[view.buffer & -(int32_t)has_buffer].length : 0;
+  return ((uint32_t)view.length <= NESTI_INLINE_TEXT_BYTES) |
+         (has_buffer & ((view.length | view.offset) >= 0) & ((int64_t)view.offset + view.length <= room));
+}
+
+/* Whether numbers that lie `stride` bytes apart are all from 0 to below `limit`. */
+NESTI_CPU_INLINE bool are_below(nest_type type, int64_t stride, const char *values, int64_t count, int64_t limit) {
+  uint64_t signs = 0;
+  for (int64_t i = 0; i < count; i++) {
+    const uint64_t raw = nesti_load_raw(type, values + i * stride);
+    signs |= raw | ((uint64_t)limit - 1 - raw);
   }
-  return view.buffer >= 0 && view.buffer < chunk->buffer_count && view.offset >= 0 &&
-         (int64_t)view.offset + view.length <= chunk->buffers[view.buffer].length;
+  return (int64_t)signs >= 0;
+}
+
+/* A quick test that passes most columns: adjacent views that all hold their own text, or adjacent
+ * indices that are all in range, even in null rows. Failing it proves nothing. */
+NESTI_VECTORISED(check_plain_rows, (const nest_column *chunk, int64_t begin, int64_t count, bool *sound), (chunk, begin, count, sound)) {
+  const char *values = nesti_element(chunk, begin);
+  const int64_t entries = chunk->dictionary ? chunk->dictionary->length : 0;
+  const bool is_signed = nesti_type_is_signed(chunk->type);
+  switch (nesti_stride(chunk) == nesti_type_bytes(chunk->type) ? nesti_stride(chunk) : 0) {
+  case 1:
+    *sound = are_below(NEST_UINT8, 1, values, count, is_signed ? nesti_min(entries, INT8_MAX + 1) : entries);
+    break;
+  case 2:
+    *sound = are_below(NEST_UINT16, 2, values, count, is_signed ? nesti_min(entries, INT16_MAX + 1) : entries);
+    break;
+  case 4:
+    *sound = are_below(NEST_INT32, 4, values, count, entries);
+    break;
+  case 8:
+    *sound = are_below(NEST_INT64, 8, values, count, entries);
+    break;
+  case sizeof(nesti_text_view):
+    *sound = are_below(NEST_INT32, sizeof(nesti_text_view), values, count, NESTI_INLINE_TEXT_BYTES + 1);
+    break;
+  default:
+    *sound = false;
+  }
+}
+
+static bool each_row_is_sound(nest_column chunk, int64_t begin, int64_t end) {
+  bool sound = true;
+  for (int64_t row = begin; row < end; row++) {
+    sound &= nesti_is_null(&chunk, row) |
+             (chunk.dictionary ? nesti_raw(&chunk, row) < (uint64_t)chunk.dictionary->length
+                               : view_is_sound(&chunk, nesti_element(&chunk, row)));
+  }
+  return sound;
 }
 
 bool nesti_rows_are_sound(const nest_column *chunk, int64_t begin, int64_t end) {
   if (chunk->type == NEST_TEXT || chunk->type == NEST_LARGE_TEXT) {
     return offsets_are_sound(chunk, begin, end);
   }
-  bool sound = true;
-  for (int64_t row = begin; row < end; row++) {
-    if (!nesti_is_null(chunk, row)) {
-      sound &= chunk->dictionary ? nesti_raw(chunk, row) < (uint64_t)chunk->dictionary->length
-                                 : view_is_sound(chunk, row);
-    }
-  }
-  return sound;
+  bool sound = false;
+  check_plain_rows(chunk, begin, end - begin, &sound);
+  return sound || each_row_is_sound(*chunk, begin, end);
 }
 
 const char *nesti_row_fault(const nest_column *chunk) {

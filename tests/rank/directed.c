@@ -22,7 +22,7 @@ const directed_case directed_cases[] = {
      NESTI_RANK_SCATTERED_SHORT_GROUPS | NESTI_RANK_PACKED_TEXT,
      20,
      VALUES,
-     {{.type = NEST_TEXT, .distinct = 40}},
+     {{.type = NEST_TEXT, .distinct = 40, .value_set = EXTREME}},
      0},
     {"hashed cut-off",
      NESTI_RANK_CUTOFF | NESTI_RANK_HASHED_TABLE,

@@ -14,15 +14,13 @@
 
 enum {
   FIRST_SLOT_COUNT = 1 << 14,
-  GROWTH = 8,
-  CROWDED_PROBES = 24 /* A search this long shows that the table should be larger. */
+  GROWTH = 4,
+  CROWDED_PROBES = 16 /* A search this long shows that the table should be larger. */
 };
-
-#define NO_REPRESENTATIVE UINT32_MAX /* For a row that fails the filters. */
 
 typedef struct interner {
   nesti_ranker *ranker;
-  uint64_t seed; /* Random, so that nobody can choose keys that collide. */
+  nesti_hash_key hash_key; /* Random, so that nobody can choose keys that collide. */
   /* A slot is 0 if it is empty. Otherwise its top half is the low 32 bits of the hash, and its
    * bottom half is 1 + the representative's row. */
   _Atomic uint64_t *slots;
@@ -30,54 +28,61 @@ typedef struct interner {
   bool may_grow;
   atomic_bool crowded; /* A search was too long, so this table is given up for a larger one. */
   int64_t slice_count;
-  /* For each row: at first its representative's row, and in the end its key's number. */
+  /* For each row: at first its representative's row, and in the end its key's number. One more
+   * element represents the rows that fail the filters. */
   uint32_t *numbers;
   uint64_t *is_representative; /* A bitmap of the rows. */
 } interner;
 
+/* Hashes a column's values, as yet with no final mixing. */
 static void hash_column(const interner *table, const nesti_reader *reader, nesti_rows rows,
                         uint64_t *hashes) {
+  const uint64_t seed = table->hash_key.length;
   nesti_mask missing;
   if (nesti_reads_bytes(reader)) {
-    nest_text_buffer texts[NESTI_BLOCK_ROWS];
-    nesti_read_text(reader, rows, texts, &missing);
-    for (int i = 0; i < rows.count; i++) {
-      hashes[i] = XXH3_64bits_withSeed(texts[i].bytes, (size_t)texts[i].length, table->seed);
+    nesti_text_block block;
+    nesti_read_text_block(reader, rows, &block, &missing);
+    const int64_t longest = reader->text_kernels->hash(&block, &table->hash_key, hashes);
+    for (int i = 0; longest > NESTI_HEAD_BYTES && i < rows.count; i++) {
+      const nest_text_buffer text = block.texts[i];
+      if (text.length > NESTI_HEAD_BYTES) {
+        hashes[i] ^= XXH3_64bits_withSeed(text.bytes, (size_t)text.length, seed);
+      }
     }
   } else {
     nesti_read_ordered(table->ranker, reader, rows, hashes, &missing);
-    for (int i = 0; i < rows.count; i++) {
-      hashes[i] = XXH3_64bits_withSeed(&hashes[i], sizeof hashes[i], table->seed);
-    }
   }
-  nesti_overwrite(hashes, &missing, table->seed);
+  nesti_overwrite(hashes, &missing, seed);
 }
 
-static void hash_keys(const interner *table, nesti_rows rows, uint64_t *hashes) {
+static void hash_keys(const interner *table, nesti_rows rows, uint64_t *restrict hashes) {
   const nesti_ranker *ranker = table->ranker;
-  hash_column(table, &ranker->key_readers[0], rows, hashes);
-  for (size_t key = 1; key < ranker->query->key_count; key++) {
-    _Alignas(32) uint64_t more[NESTI_BLOCK_ROWS];
+  const uint64_t seed = table->hash_key.length;
+  memset(hashes, 0, (size_t)rows.count * sizeof *hashes);
+  for (size_t key = 0; key < ranker->query->key_count; key++) {
+    _Alignas(64) uint64_t more[NESTI_BLOCK_ROWS];
     hash_column(table, &ranker->key_readers[key], rows, more);
     for (int i = 0; i < rows.count; i++) {
-      uint64_t both[2] = {hashes[i], more[i]};
-      hashes[i] = XXH3_64bits_withSeed(both, sizeof both, table->seed);
+      const uint64_t both[2] = {hashes[i], more[i]};
+      hashes[i] = XXH3_64bits_withSeed(both, sizeof both, seed);
     }
   }
 }
 
 static void compare_texts(const nesti_reader *reader, const nesti_rows rows[2],
                           nesti_mask missing[2], nesti_mask *differ) {
-  nest_text_buffer own[NESTI_BLOCK_ROWS];
-  nest_text_buffer other[NESTI_BLOCK_ROWS];
-  nesti_read_text(reader, rows[0], own, &missing[0]);
-  nesti_read_text(reader, rows[1], other, &missing[1]);
-  for (int i = 0; i < rows[0].count; i++) {
-    __builtin_prefetch(other[i].bytes);
+  nesti_text_block own;
+  nesti_text_block other;
+  nesti_read_text_block(reader, rows[1], &other, &missing[1]);
+  for (int i = 0; i < other.count; i++) {
+    __builtin_prefetch(other.texts[i].bytes);
   }
-  for (int i = 0; i < rows[0].count; i++) {
-    if (own[i].length != other[i].length ||
-        memcmp(own[i].bytes, other[i].bytes, (size_t)own[i].length) != 0) {
+  nesti_read_text_block(reader, rows[0], &own, &missing[0]);
+  const int64_t longest = reader->text_kernels->mark_different(&own, &other, differ->words);
+  for (int i = 0; longest > NESTI_HEAD_BYTES && i < own.count; i++) {
+    const int64_t length = own.texts[i].length;
+    if (length > NESTI_HEAD_BYTES && !nesti_mask_has(differ, i) &&
+        memcmp(own.texts[i].bytes, other.texts[i].bytes, (size_t)length) != 0) {
       differ->words[i / 64] |= (uint64_t)1 << i % 64;
     }
   }
@@ -85,8 +90,8 @@ static void compare_texts(const nesti_reader *reader, const nesti_rows rows[2],
 
 static void compare_numbers(const nesti_ranker *ranker, const nesti_reader *reader,
                             const nesti_rows rows[2], nesti_mask missing[2], nesti_mask *differ) {
-  _Alignas(32) uint64_t own[NESTI_BLOCK_ROWS];
-  _Alignas(32) uint64_t other[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint64_t own[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint64_t other[NESTI_BLOCK_ROWS];
   nesti_read_ordered(ranker, reader, rows[0], own, &missing[0]);
   nesti_read_ordered(ranker, reader, rows[1], other, &missing[1]);
   for (int i = 0; i < rows[0].count; i++) {
@@ -103,15 +108,19 @@ static nesti_mask compare_keys(const nesti_ranker *ranker, nesti_rows own, nesti
   for (size_t key = 0; key < ranker->query->key_count; key++) {
     const nesti_reader *reader = &ranker->key_readers[key];
     nesti_mask missing[2];
+    nesti_mask values_differ = {{0}};
     if (nesti_reads_bytes(reader)) {
-      compare_texts(reader, rows, missing, &differ);
+      compare_texts(reader, rows, missing, &values_differ);
     } else {
-      compare_numbers(ranker, reader, rows, missing, &differ);
+      compare_numbers(ranker, reader, rows, missing, &values_differ);
     }
+    nesti_clear_marked(&values_differ, &missing[0]);
     for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
-      differ.words[word] |= missing[0].words[word] ^ missing[1].words[word];
+      differ.words[word] |= values_differ.words[word] | (missing[0].words[word] ^ missing[1].words[word]);
     }
   }
+  const nesti_mask all = nesti_full_mask(own.count);
+  nesti_keep_marked(&differ, &all);
   return differ;
 }
 
@@ -120,15 +129,16 @@ static bool same_keys(const nesti_ranker *ranker, int64_t a, int64_t b) {
   return nesti_mask_is_empty(&differ);
 }
 
-static int64_t home_slot(const interner *table, uint64_t hash) {
-  return (int64_t)((__uint128_t)hash * (uint64_t)table->slot_count >> 64);
+/* The last slot is nobody's home, so that a home always has a next slot. */
+static int64_t home_slot(int64_t slot_count, uint64_t hash) {
+  return (int64_t)((__uint128_t)hash * (uint64_t)(slot_count - 1) >> 64);
 }
 
 /* Returns the representative of a row's keys, inserting the row itself if there is none. Unless
  * `compares_keys`, an equal hash is taken to mean equal keys. */
 static inline int64_t find_representative(interner *table, uint64_t hash, int64_t row,
                                           bool compares_keys) {
-  int64_t slot = home_slot(table, hash);
+  int64_t slot = home_slot(table->slot_count, hash);
   for (int64_t probes = 0; probes < CROWDED_PROBES || !table->may_grow; probes++) {
     uint64_t held = atomic_load_explicit(&table->slots[slot], memory_order_relaxed);
     if (!held && atomic_compare_exchange_strong(&table->slots[slot], &held,
@@ -146,30 +156,58 @@ static inline int64_t find_representative(interner *table, uint64_t hash, int64_
   return row;
 }
 
+/* Takes an equal hash to mean equal keys. Most rows find theirs in one of two slots, which are
+ * looked at with no branch. */
+static void match_hashes(interner *table, nesti_rows rows, const uint64_t *hashes,
+                         int64_t *restrict representatives) {
+  _Atomic uint64_t *const slots = table->slots;
+  const int64_t slot_count = table->slot_count;
+  for (int i = 0; i < rows.count; i++) {
+    representatives[i] = home_slot(slot_count, hashes[i]);
+    __builtin_prefetch(&slots[representatives[i]]);
+  }
+  int unmatched[NESTI_BLOCK_ROWS];
+  int unmatched_count = 0;
+  for (int i = 0; i < rows.count; i++) {
+    const uint64_t tag = hashes[i] << 32;
+    const uint64_t first = (atomic_load_explicit(&slots[representatives[i]], memory_order_relaxed) ^ tag) - 1;
+    const uint64_t second = (atomic_load_explicit(&slots[representatives[i] + 1], memory_order_relaxed) ^ tag) - 1;
+    const uint64_t row = first < second ? first : second;
+    representatives[i] = (int64_t)row;
+    unmatched[unmatched_count] = i;
+    unmatched_count += row >= UINT32_MAX;
+  }
+  for (int j = 0; j < unmatched_count; j++) {
+    const int i = unmatched[j];
+    representatives[i] = find_representative(table, hashes[i], nesti_row(rows, i), false);
+  }
+}
+
 /* Finds representatives by hash alone, checks the whole block's keys against theirs, and searches
  * again for the few that differ. Columns are far cheaper to read a block at a time. */
 static void assign_block(interner *table, nesti_rows block) {
   nesti_row_list list;
-  _Alignas(32) uint64_t hashes[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint64_t hashes[NESTI_BLOCK_ROWS];
   int64_t representatives[NESTI_BLOCK_ROWS];
-  nesti_rows rows = nesti_filter(table->ranker, block, &list);
+  const nesti_rows rows = nesti_filter(table->ranker, block, &list);
   hash_keys(table, rows, hashes);
-  for (int i = 0; i < rows.count; i++) {
-    __builtin_prefetch(&table->slots[home_slot(table, hashes[i])]);
+  match_hashes(table, rows, hashes, representatives);
+  const nesti_mask differ = compare_keys(table->ranker, rows, (nesti_rows){0, representatives, rows.count});
+  for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
+    for (uint64_t bits = differ.words[word]; bits; bits &= bits - 1) {
+      const int i = 64 * word + __builtin_ctzll(bits);
+      representatives[i] = find_representative(table, hashes[i], nesti_row(rows, i), true);
+    }
   }
-  for (int i = 0; i < rows.count; i++) {
-    representatives[i] = find_representative(table, hashes[i], nesti_row(rows, i), false);
+  uint32_t *const numbers = table->numbers;
+  const uint32_t filtered_out = (uint32_t)table->ranker->query->row_count;
+  for (int i = 0; rows.count < block.count && i < block.count; i++) {
+    numbers[block.first + i] = filtered_out;
   }
-  nesti_mask differ =
-      compare_keys(table->ranker, rows, (nesti_rows){0, representatives, rows.count});
-  memset(table->numbers + block.first, 0xff, (size_t)block.count * sizeof *table->numbers);
   memset(table->is_representative + block.first / 64, 0, (size_t)(block.count + 63) / 64 * 8);
   for (int i = 0; i < rows.count; i++) {
-    int64_t row = nesti_row(rows, i);
-    if (nesti_mask_has(&differ, i)) {
-      representatives[i] = find_representative(table, hashes[i], row, true);
-    }
-    table->numbers[row] = (uint32_t)representatives[i];
+    const int64_t row = nesti_row(rows, i);
+    numbers[row] = (uint32_t)representatives[i];
     if (representatives[i] == row) {
       table->is_representative[row / 64] |= (uint64_t)1 << row % 64;
     }
@@ -203,7 +241,7 @@ static void assign_slice(void *context, int64_t slice, int worker) {
  * for every row. */
 static bool find_representatives(interner *table) {
   nesti_ranker *ranker = table->ranker;
-  int64_t enough = ranker->query->row_count + ranker->query->row_count / 2 + 1;
+  int64_t enough = ranker->query->row_count + ranker->query->row_count / 2 + 2;
   for (int64_t wanted = FIRST_SLOT_COUNT;; wanted *= GROWTH) {
     table->may_grow = wanted < enough;
     table->slot_count = nesti_min(wanted, enough);
@@ -251,33 +289,48 @@ static void number_other_rows(void *context, int64_t slice, int worker) {
   uint32_t *numbers = table->numbers;
   int64_t rows = table->ranker->query->row_count;
   int64_t end = nesti_slice_begin(rows, table->slice_count, slice + 1);
-  for (int64_t row = nesti_slice_begin(rows, table->slice_count, slice); row < end; row++) {
-    if (!(table->is_representative[row / 64] >> row % 64 & 1)) {
-      numbers[row] = numbers[row] == NO_REPRESENTATIVE ? 0 : numbers[numbers[row]];
+  for (int64_t first = nesti_slice_begin(rows, table->slice_count, slice); first < end; first += 64) {
+    const uint64_t others = ~table->is_representative[first / 64] & nesti_low_bits((int)nesti_min(64, end - first));
+    for (uint64_t bits = others; bits; bits &= bits - 1) {
+      uint32_t *number = &numbers[first + __builtin_ctzll(bits)];
+      *number = numbers[*number];
     }
   }
 }
 
 static bool number_rows(interner *table) {
+  /* A number that is in use, so that no group seems to have lost all its rows. */
+  table->numbers[table->ranker->query->row_count] = 1;
   return find_representatives(table) && rank_representatives(table) &&
          nesti_ranker_for(table->ranker, table->slice_count, number_other_rows, table);
 }
 
+static nesti_hash_key random_hash_key(void) {
+  nesti_hash_key key;
+  uint64_t seed = 0;
+  if (getrandom(&seed, sizeof seed, GRND_NONBLOCK) != sizeof seed) {
+    seed = (uintptr_t)&key; /* Stack addresses are randomised too. */
+  }
+  for (int word = 0; word < NESTI_HEAD_WORDS; word++) {
+    key.words[word] = XXH3_64bits_withSeed(&word, sizeof word, seed);
+  }
+  key.length = seed;
+  return key;
+}
+
 uint32_t *nesti_intern_keys(nesti_ranker *ranker) {
   int64_t rows = ranker->query->row_count;
-  if (rows >= NO_REPRESENTATIVE) {
+  if (rows >= UINT32_MAX) {
     ranker->status = NESTI_FAIL(ranker->error, NEST_ERROR_CAPACITY,
                                 "the table is over the limit of %" PRIu32
                                 " rows for keys that differ in more than 64 bits",
-                                NO_REPRESENTATIVE - 1);
+                                UINT32_MAX - 1);
     return NULL;
   }
   ranker->hooks->methods |= NESTI_RANK_INTERNED_KEYS;
   interner table = {.ranker = ranker, .slice_count = nesti_slice_count(ranker, rows)};
-  if (getrandom(&table.seed, sizeof table.seed, GRND_NONBLOCK) != sizeof table.seed) {
-    table.seed = (uintptr_t)&table; /* Stack addresses are randomised too. */
-  }
-  table.numbers = nesti_ranker_allocate(ranker, rows, sizeof *table.numbers);
+  table.hash_key = random_hash_key();
+  table.numbers = nesti_ranker_allocate(ranker, rows + 1, sizeof *table.numbers);
   table.is_representative =
       nesti_ranker_allocate(ranker, rows / 64 + 1, sizeof *table.is_representative);
   bool done = table.is_representative && number_rows(&table);

@@ -17,7 +17,8 @@
 bool nesti_pack_keys(nesti_ranker *ranker, bool may_guess);
 bool nesti_pack_order(nesti_ranker *ranker, bool may_guess);
 
-/* Writes the packed word of each of a block of rows, which need not pass the filters. */
+/* Writes the packed word of each of a block of rows.
+ * The keys of rows that fail the filters are right too; their order codes may mean nothing. */
 void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows rows,
                   uint64_t *codes);
 

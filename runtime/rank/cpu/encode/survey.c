@@ -189,7 +189,7 @@ bool nesti_make_text_coding(const nesti_text_range *range, nesti_text_coding *co
 typedef struct survey_pass {
   const nesti_ranker *ranker;
   const nesti_reader *reader;
-  bool stops_beyond_a_word;
+  bool is_key;
   int64_t slice_count;
   nesti_column_survey *slices;
 } survey_pass;
@@ -203,14 +203,20 @@ static bool exceeds_a_word(const nesti_text_range *range) {
 static void survey_slice(void *context, int64_t slice, int worker) {
   (void)worker;
   const survey_pass *pass = context;
+  const bool is_text = nesti_type_is_text(pass->reader->type);
   int64_t rows = pass->ranker->query->row_count;
   int64_t end = nesti_slice_begin(rows, pass->slice_count, slice + 1);
   nesti_column_survey survey = empty_survey();
   for (int64_t row = nesti_slice_begin(rows, pass->slice_count, slice);
        row < end && !nesti_ranker_halted(pass->ranker); row += NESTI_BLOCK_ROWS) {
     const nesti_text_range before = survey.text;
-    survey_rows(pass->ranker, pass->reader, nesti_block(row, end), &survey);
-    if (pass->stops_beyond_a_word && memcmp(&before, &survey.text, sizeof before) != 0 &&
+    nesti_row_list list;
+    nesti_rows block = nesti_block(row, end);
+    if (is_text && !pass->is_key) {
+      block = nesti_filter(pass->ranker, block, &list);
+    }
+    survey_rows(pass->ranker, pass->reader, block, &survey);
+    if (is_text && pass->is_key && memcmp(&before, &survey.text, sizeof before) != 0 &&
         exceeds_a_word(&survey.text)) {
       break;
     }
@@ -218,9 +224,9 @@ static void survey_slice(void *context, int64_t slice, int worker) {
   pass->slices[slice] = survey;
 }
 
-bool nesti_survey_column(nesti_ranker *ranker, const nesti_reader *reader, bool only_if_narrow,
+bool nesti_survey_column(nesti_ranker *ranker, const nesti_reader *reader, bool is_key,
                          nesti_column_survey *survey) {
-  survey_pass pass = {ranker, reader, only_if_narrow && nesti_type_is_text(reader->type),
+  survey_pass pass = {ranker, reader, is_key,
                       nesti_slice_count(ranker, ranker->query->row_count), NULL};
   pass.slices = nesti_ranker_allocate(ranker, pass.slice_count, sizeof *pass.slices);
   bool done = pass.slices && nesti_ranker_for(ranker, pass.slice_count, survey_slice, &pass);

@@ -28,9 +28,9 @@ typedef enum nesti_slack {
 bool nesti_guess_column(const nesti_ranker *ranker, const nesti_reader *reader, nesti_slack slack,
                         nesti_column_survey *guess);
 
-/* Surveys a whole column, in parallel. If `only_if_narrow`, it stops as soon as a text is known to
- * need more than 64 bits. */
-bool nesti_survey_column(nesti_ranker *ranker, const nesti_reader *reader, bool only_if_narrow,
+/* Surveys a whole column, in parallel. With text, it stops as soon as a key is known to need more
+ * than 64 bits, and in an order column it skips the rows that fail the filters. */
+bool nesti_survey_column(nesti_ranker *ranker, const nesti_reader *reader, bool is_key,
                          nesti_column_survey *survey);
 
 /* Makes a coding of as many positions as fit in 64 bits, and sets the greatest number that it

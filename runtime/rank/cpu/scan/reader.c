@@ -129,6 +129,19 @@ static inline __attribute__((always_inline)) void load_as(nest_type type, const 
   }
 }
 
+static void load_bits(const nesti_reader *reader, const segment *part, uint64_t *raw) {
+  const uint8_t *bits = part->chunk->values;
+  const int64_t skipped = part->chunk->offset - part->first_row;
+  const nesti_rows rows = part->rows;
+  for (int i = 0; rows.list && i < rows.count; i++) {
+    raw[i] = nesti_bit(bits, skipped + rows.list[i]);
+  }
+  for (int i = 0; !rows.list && i < rows.count; i += 64) {
+    const int count = (int)nesti_min(64, rows.count - i);
+    reader->code_kernels->widen_bits(read_bits(bits, skipped + rows.first + i, count), count, raw + i);
+  }
+}
+
 static void load_numbers(const nesti_reader *reader, const segment *part, uint64_t *raw) {
   const nest_type type =
       part->chunk->type == NEST_FLOAT32 ? NEST_INT32 : nesti_stored_type(part->chunk->type);
@@ -162,9 +175,7 @@ static void load_numbers(const nesti_reader *reader, const segment *part, uint64
     load_as(NEST_BOOL, part, raw);
     break;
   case NEST_BIT:
-    for (int i = 0; i < part->rows.count; i++) {
-      raw[i] = nesti_bit(part->chunk->values, part->chunk->offset + row_in_chunk(part, i));
-    }
+    load_bits(reader, part, raw);
     break;
   default:
     load_as(NEST_UINT64, part, raw);

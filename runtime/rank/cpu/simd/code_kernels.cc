@@ -1,5 +1,6 @@
 #include "rank/cpu/simd/code_kernels.h"
 
+#include "rank/cpu/simd/block.h"
 #include "rank/cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,23 +19,38 @@ constexpr hn::CappedTag<uint64_t, 1> single;
 constexpr int LANES = (int)hn::MaxLanes(whole);
 
 /* Columns are read in turn, a block of each, and the hardware's prefetcher loses track of them. So
- * the same place in the next block is prefetched, into the L2 cache. */
-template <typename T>
-HWY_INLINE void read_ahead(const T *place) {
-  __builtin_prefetch((const void *)((uintptr_t)place + 512 * sizeof(T)), 0, 2);
+ * the same place in the next block is prefetched. */
+template <typename T> HWY_INLINE void read_ahead(const T *place) {
+  nesti_prefetch(place, NESTI_BLOCK_ROWS * sizeof(T));
 }
 
-/* The compiler vectorises this, and unlike Highway's loads it allows any alignment. */
-template <typename T>
-void widen_from(const void *values, int count, uint64_t *HWY_RESTRICT raw) {
-  const char *bytes = (const char *)values;
-  for (size_t at = 0; at < (size_t)count * sizeof(T); at += 64) {
-    read_ahead((const T *)(bytes + at));
-  }
+template <typename T> HWY_INLINE void widen_rows(const char *bytes, int count, uint64_t *HWY_RESTRICT raw) {
   for (int i = 0; i < count; i++) {
     T value;
     memcpy(&value, bytes + (size_t)i * sizeof value, sizeof value);
     raw[i] = (uint64_t)(int64_t)value;
+  }
+}
+
+/* The compiler vectorises this, a cache line at a time. */
+template <typename T> void widen_from(const void *values, int count, uint64_t *raw) {
+  constexpr int LINE = 64 / sizeof(T);
+  const char *bytes = (const char *)values;
+  for (; count >= LINE; count -= LINE, bytes += 64, raw += LINE) {
+    read_ahead((const T *)bytes);
+    widen_rows<T>(bytes, LINE, raw);
+  }
+  widen_rows<T>(bytes, count, raw);
+}
+
+void widen_bits(uint64_t bits, int count, uint64_t *raw) {
+  int i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    const auto moved = hn::Shr(hn::Set(whole, bits >> i), hn::Iota(whole, 0));
+    hn::StoreU(hn::And(moved, hn::Set(whole, 1)), whole, raw + i);
+  }
+  for (; i < count; i++) {
+    raw[i] = bits >> i & 1;
   }
 }
 
@@ -128,7 +144,7 @@ void splice(const uint64_t *fields, int count, const nesti_splicing *how, uint64
   splice_rows(single, fields, count & -LANES, count, *how, codes);
 }
 
-const nesti_code_kernels kernels = {.widen = widen, .encode = encode, .splice = splice};
+const nesti_code_kernels kernels = {.widen = widen, .widen_bits = widen_bits, .encode = encode, .splice = splice};
 
 } // namespace HWY_NAMESPACE
 } // namespace

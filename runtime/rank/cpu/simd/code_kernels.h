@@ -25,6 +25,8 @@ typedef struct nesti_splicing {
 typedef struct nesti_code_kernels {
   /* nesti_load_raw for each of an array of 8-bit, 16-bit or 32-bit integers. */
   void (*widen)(nest_type type, const void *values, int count, uint64_t *raw);
+  /* The same for the lowest 1 to 64 bits of a word. */
+  void (*widen_bits)(uint64_t bits, int count, uint64_t *raw);
   /* Writes each number's code << shift. `nulls` has a bit for each, or is NULL; `codes` may be
    * `raw`. For integers, and a coding->worst below 2^63, it returns whether all had room. */
   bool (*encode)(const uint64_t *raw, const uint64_t *nulls, int count, const nesti_coding *coding,

@@ -14,6 +14,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr hn::ScalableTag<uint64_t> d;
 constexpr hn::ScalableTag<int64_t> di;
+constexpr hn::CappedTag<int64_t, 1> single;
 constexpr int LANES = (int)hn::MaxLanes(d);
 using words = hn::Vec<decltype(d)>;
 
@@ -160,17 +161,38 @@ HWY_INLINE void read_ahead(const nest_text_buffer *texts, size_t ahead) {
   }
 }
 
+template <class D>
+HWY_INLINE void store_texts(D tag, hn::Vec<D> starts, hn::Vec<D> lengths, nest_text_buffer *texts) {
+  static_assert(sizeof *texts == 16 && offsetof(nest_text_buffer, length) == 8);
+  hn::StoreInterleaved2(starts, lengths, tag, (int64_t *)texts);
+}
+
+template <typename Offset, class D> HWY_INLINE hn::Vec<D> load_offsets(D tag, const char *offsets) {
+  const auto stored = hn::LoadU(hn::Rebind<Offset, D>(), (const Offset *)offsets);
+  if constexpr (sizeof(Offset) == 8) {
+    return stored;
+  } else {
+    return hn::PromoteTo(tag, stored);
+  }
+}
+
+template <typename Offset, class D>
+HWY_INLINE void locate_rows(D tag, const char *offsets, const char *bytes, size_t begin, size_t end,
+                            nest_text_buffer *texts) {
+  for (size_t i = begin; i < end; i += hn::Lanes(tag)) {
+    const char *first = offsets + i * sizeof(Offset);
+    nesti_prefetch(first, NESTI_BLOCK_ROWS * sizeof(Offset));
+    const auto starts = load_offsets<Offset>(tag, first);
+    const auto ends = load_offsets<Offset>(tag, first + sizeof(Offset));
+    store_texts(tag, hn::Add(starts, hn::Set(tag, (int64_t)bytes)), hn::Sub(ends, starts), texts + i);
+  }
+}
+
 template <typename Offset>
-void locate_by(const char *offsets, const char *bytes, int count,
-               nest_text_buffer *HWY_RESTRICT texts) {
-  for (size_t at = 0; at < (size_t)count * sizeof(Offset); at += 64) {
-    nesti_prefetch(offsets + at, NESTI_BLOCK_ROWS * sizeof(Offset));
-  }
-  for (size_t i = 0; i < (size_t)count; i++) {
-    const int64_t begin = load_as<Offset>(offsets + i * sizeof(Offset));
-    texts[i].bytes = bytes + begin;
-    texts[i].length = load_as<Offset>(offsets + (i + 1) * sizeof(Offset)) - begin;
-  }
+void locate_by(const char *offsets, const char *bytes, int count, nest_text_buffer *texts) {
+  const size_t most = (size_t)(count & -LANES);
+  locate_rows<Offset>(di, offsets, bytes, 0, most, texts);
+  locate_rows<Offset>(single, offsets, bytes, most, (size_t)count, texts);
 }
 
 void locate(const char *offsets, int offset_bytes, const char *bytes, int count,
@@ -178,16 +200,25 @@ void locate(const char *offsets, int offset_bytes, const char *bytes, int count,
   (offset_bytes == 4 ? locate_by<int32_t> : locate_by<int64_t>)(offsets, bytes, count, texts);
 }
 
-bool locate_inline(const char *views, int count, nest_text_buffer *HWY_RESTRICT texts) {
-  uint64_t too_long = 0;
-  for (size_t i = 0; i < (size_t)count; i++) {
-    const char *view = views + i * sizeof(nesti_text_view);
-    const uint64_t length = load_as<uint64_t>(view) & UINT32_MAX;
-    too_long |= NESTI_INLINE_TEXT_BYTES - length;
-    texts[i].bytes = view + offsetof(nesti_text_view, prefix);
-    texts[i].length = (int64_t)length;
+template <class D>
+HWY_INLINE bool locate_views(D tag, const char *views, size_t begin, size_t end, nest_text_buffer *texts) {
+  const auto insides = hn::Add(hn::ShiftLeft<4>(hn::Iota(tag, 0)), hn::Set(tag, offsetof(nesti_text_view, prefix)));
+  auto too_long = hn::Zero(tag);
+  for (size_t i = begin; i < end; i += hn::Lanes(tag)) {
+    const char *first = views + i * sizeof(nesti_text_view);
+    hn::Vec<D> heads;
+    hn::Vec<D> tails;
+    hn::LoadInterleaved2(tag, (const int64_t *)first, heads, tails);
+    const auto lengths = hn::And(heads, hn::Set(tag, UINT32_MAX));
+    too_long = hn::Or(too_long, hn::Sub(hn::Set(tag, NESTI_INLINE_TEXT_BYTES), lengths));
+    store_texts(tag, hn::Add(insides, hn::Set(tag, (int64_t)first)), lengths, texts + i);
   }
-  return (int64_t)too_long >= 0;
+  return hn::AllFalse(tag, hn::Lt(too_long, hn::Zero(tag)));
+}
+
+bool locate_inline(const char *views, int count, nest_text_buffer *texts) {
+  const size_t most = (size_t)(count & -LANES);
+  return locate_views(di, views, 0, most, texts) && locate_views(single, views, most, (size_t)count, texts);
 }
 
 struct length_range {
@@ -321,8 +352,8 @@ bool to_numbers(const nesti_text_block *block, const nesti_text_coding *coding, 
   return fit;
 }
 
-/* The function is NH, of UMAC, with exclusive or in place of the addition of the key: the sum of
- * the products of each word's halves. A word of zeros is made to add nothing. */
+/* The function is UMAC's NH: add the key, and sum the products of each word's halves. A word of
+ * zeros is made to add nothing, so that a hash does not depend on the block's other texts. */
 int64_t hash(const nesti_text_block *block, const nesti_hash_key *key,
              uint64_t *HWY_RESTRICT hashes) {
   const int64_t longest = measure_lengths(block).longest;
@@ -340,7 +371,7 @@ int64_t hash(const nesti_text_block *block, const nesti_hash_key *key,
       words sum =
           at == 0 ? times_low_halves(lengths, hn::Set(d, key->length)) : hn::LoadU(d, hashes + i);
       for (int w = 0; w < 2; w++) {
-        const words keyed = hn::Xor(hn::And(bytes.word[w], present(ends, at + 8 * w)), keys[w]);
+        const words keyed = hn::Add(hn::And(bytes.word[w], present(ends, at + 8 * w)), keys[w]);
         sum = hn::Add(sum, times_low_halves(keyed, hn::ShiftRight<32>(keyed)));
       }
       hn::StoreU(hn::Sub(sum, of_zeros), d, hashes + i);
