@@ -85,13 +85,16 @@ NESTI_CPU_INLINE bool never_fall(nest_type type, const char *offsets, int64_t co
   const int64_t size = nesti_type_bytes(type);
   int falls = 0;
   for (int64_t i = 0; i < count; i++) {
-    falls |= (int64_t)nesti_load_raw(type, offsets + (i + 1) * size) < (int64_t)nesti_load_raw(type, offsets + i * size);
+    falls |= (int64_t)nesti_load_raw(type, offsets + (i + 1) * size) <
+             (int64_t)nesti_load_raw(type, offsets + i * size);
   }
   return !falls;
 }
 
-NESTI_VECTORISED(check_offsets, (nest_type type, const char *offsets, int64_t count, bool *sound), (type, offsets, count, sound)) {
-  *sound = type == NEST_TEXT ? never_fall(NEST_INT32, offsets, count) : never_fall(NEST_INT64, offsets, count);
+NESTI_VECTORISED(check_offsets, (nest_type type, const char *offsets, int64_t count, bool *sound),
+                 (type, offsets, count, sound)) {
+  *sound = type == NEST_TEXT ? never_fall(NEST_INT32, offsets, count)
+                             : never_fall(NEST_INT64, offsets, count);
 }
 
 static bool offsets_are_sound(const nest_column *chunk, int64_t begin, int64_t end) {
@@ -106,13 +109,16 @@ static inline bool view_is_sound(const nest_column *chunk, const char *element) 
   nesti_text_view view;
   memcpy(&view, element, sizeof view);
   const bool has_buffer = (uint64_t)(int64_t)view.buffer < (uint64_t)chunk->buffer_count;
-  const int64_t room = chunk->buffer_count > 0 ? chunk->buffers[view.buffer & -(int32_t)has_buffer].length : 0;
+  const int64_t room =
+      chunk->buffer_count > 0 ? chunk->buffers[view.buffer & -(int32_t)has_buffer].length : 0;
   return ((uint32_t)view.length <= NESTI_INLINE_TEXT_BYTES) |
-         (has_buffer & ((view.length | view.offset) >= 0) & ((int64_t)view.offset + view.length <= room));
+         (has_buffer & ((view.length | view.offset) >= 0) &
+          ((int64_t)view.offset + view.length <= room));
 }
 
 /* Whether numbers that lie `stride` bytes apart are all from 0 to below `limit`. */
-NESTI_CPU_INLINE bool are_below(nest_type type, int64_t stride, const char *values, int64_t count, int64_t limit) {
+NESTI_CPU_INLINE bool are_below(nest_type type, int64_t stride, const char *values, int64_t count,
+                                int64_t limit) {
   uint64_t signs = 0;
   for (int64_t i = 0; i < count; i++) {
     const uint64_t raw = nesti_load_raw(type, values + i * stride);
@@ -123,16 +129,20 @@ NESTI_CPU_INLINE bool are_below(nest_type type, int64_t stride, const char *valu
 
 /* A quick test that passes most columns: adjacent views that all hold their own text, or adjacent
  * indices that are all in range, even in null rows. Failing it proves nothing. */
-NESTI_VECTORISED(check_plain_rows, (const nest_column *chunk, int64_t begin, int64_t count, bool *sound), (chunk, begin, count, sound)) {
+NESTI_VECTORISED(check_plain_rows,
+                 (const nest_column *chunk, int64_t begin, int64_t count, bool *sound),
+                 (chunk, begin, count, sound)) {
   const char *values = nesti_element(chunk, begin);
   const int64_t entries = chunk->dictionary ? chunk->dictionary->length : 0;
   const bool is_signed = nesti_type_is_signed(chunk->type);
   switch (nesti_stride(chunk) == nesti_type_bytes(chunk->type) ? nesti_stride(chunk) : 0) {
   case 1:
-    *sound = are_below(NEST_UINT8, 1, values, count, is_signed ? nesti_min(entries, INT8_MAX + 1) : entries);
+    *sound = are_below(NEST_UINT8, 1, values, count,
+                       is_signed ? nesti_min(entries, INT8_MAX + 1) : entries);
     break;
   case 2:
-    *sound = are_below(NEST_UINT16, 2, values, count, is_signed ? nesti_min(entries, INT16_MAX + 1) : entries);
+    *sound = are_below(NEST_UINT16, 2, values, count,
+                       is_signed ? nesti_min(entries, INT16_MAX + 1) : entries);
     break;
   case 4:
     *sound = are_below(NEST_INT32, 4, values, count, entries);
@@ -141,7 +151,8 @@ NESTI_VECTORISED(check_plain_rows, (const nest_column *chunk, int64_t begin, int
     *sound = are_below(NEST_INT64, 8, values, count, entries);
     break;
   case sizeof(nesti_text_view):
-    *sound = are_below(NEST_INT32, sizeof(nesti_text_view), values, count, NESTI_INLINE_TEXT_BYTES + 1);
+    *sound =
+        are_below(NEST_INT32, sizeof(nesti_text_view), values, count, NESTI_INLINE_TEXT_BYTES + 1);
     break;
   default:
     *sound = false;

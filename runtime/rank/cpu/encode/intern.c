@@ -116,7 +116,8 @@ static nesti_mask compare_keys(const nesti_ranker *ranker, nesti_rows own, nesti
     }
     nesti_clear_marked(&values_differ, &missing[0]);
     for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
-      differ.words[word] |= values_differ.words[word] | (missing[0].words[word] ^ missing[1].words[word]);
+      differ.words[word] |=
+          values_differ.words[word] | (missing[0].words[word] ^ missing[1].words[word]);
     }
   }
   const nesti_mask all = nesti_full_mask(own.count);
@@ -170,8 +171,10 @@ static void match_hashes(interner *table, nesti_rows rows, const uint64_t *hashe
   int unmatched_count = 0;
   for (int i = 0; i < rows.count; i++) {
     const uint64_t tag = hashes[i] << 32;
-    const uint64_t first = (atomic_load_explicit(&slots[representatives[i]], memory_order_relaxed) ^ tag) - 1;
-    const uint64_t second = (atomic_load_explicit(&slots[representatives[i] + 1], memory_order_relaxed) ^ tag) - 1;
+    const uint64_t first =
+        (atomic_load_explicit(&slots[representatives[i]], memory_order_relaxed) ^ tag) - 1;
+    const uint64_t second =
+        (atomic_load_explicit(&slots[representatives[i] + 1], memory_order_relaxed) ^ tag) - 1;
     const uint64_t row = first < second ? first : second;
     representatives[i] = (int64_t)row;
     unmatched[unmatched_count] = i;
@@ -192,7 +195,8 @@ static void assign_block(interner *table, nesti_rows block) {
   const nesti_rows rows = nesti_filter(table->ranker, block, &list);
   hash_keys(table, rows, hashes);
   match_hashes(table, rows, hashes, representatives);
-  const nesti_mask differ = compare_keys(table->ranker, rows, (nesti_rows){0, representatives, rows.count});
+  const nesti_mask differ =
+      compare_keys(table->ranker, rows, (nesti_rows){0, representatives, rows.count});
   for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
     for (uint64_t bits = differ.words[word]; bits; bits &= bits - 1) {
       const int i = 64 * word + __builtin_ctzll(bits);
@@ -289,8 +293,10 @@ static void number_other_rows(void *context, int64_t slice, int worker) {
   uint32_t *numbers = table->numbers;
   int64_t rows = table->ranker->query->row_count;
   int64_t end = nesti_slice_begin(rows, table->slice_count, slice + 1);
-  for (int64_t first = nesti_slice_begin(rows, table->slice_count, slice); first < end; first += 64) {
-    const uint64_t others = ~table->is_representative[first / 64] & nesti_low_bits((int)nesti_min(64, end - first));
+  for (int64_t first = nesti_slice_begin(rows, table->slice_count, slice); first < end;
+       first += 64) {
+    const uint64_t others =
+        ~table->is_representative[first / 64] & nesti_low_bits((int)nesti_min(64, end - first));
     for (uint64_t bits = others; bits; bits &= bits - 1) {
       uint32_t *number = &numbers[first + __builtin_ctzll(bits)];
       *number = numbers[*number];

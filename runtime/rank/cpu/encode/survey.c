@@ -226,8 +226,8 @@ static void survey_slice(void *context, int64_t slice, int worker) {
 
 bool nesti_survey_column(nesti_ranker *ranker, const nesti_reader *reader, bool is_key,
                          nesti_column_survey *survey) {
-  survey_pass pass = {ranker, reader, is_key,
-                      nesti_slice_count(ranker, ranker->query->row_count), NULL};
+  survey_pass pass = {ranker, reader, is_key, nesti_slice_count(ranker, ranker->query->row_count),
+                      NULL};
   pass.slices = nesti_ranker_allocate(ranker, pass.slice_count, sizeof *pass.slices);
   bool done = pass.slices && nesti_ranker_for(ranker, pass.slice_count, survey_slice, &pass);
   *survey = empty_survey();

@@ -138,7 +138,8 @@ static void load_bits(const nesti_reader *reader, const segment *part, uint64_t 
   }
   for (int i = 0; !rows.list && i < rows.count; i += 64) {
     const int count = (int)nesti_min(64, rows.count - i);
-    reader->code_kernels->widen_bits(read_bits(bits, skipped + rows.first + i, count), count, raw + i);
+    reader->code_kernels->widen_bits(read_bits(bits, skipped + rows.first + i, count), count,
+                                     raw + i);
   }
 }
 

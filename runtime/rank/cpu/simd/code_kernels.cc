@@ -20,11 +20,13 @@ constexpr int LANES = (int)hn::MaxLanes(whole);
 
 /* Columns are read in turn, a block of each, and the hardware's prefetcher loses track of them. So
  * the same place in the next block is prefetched. */
-template <typename T> HWY_INLINE void read_ahead(const T *place) {
+template <typename T>
+HWY_INLINE void read_ahead(const T *place) {
   nesti_prefetch(place, NESTI_BLOCK_ROWS * sizeof(T));
 }
 
-template <typename T> HWY_INLINE void widen_rows(const char *bytes, int count, uint64_t *HWY_RESTRICT raw) {
+template <typename T>
+HWY_INLINE void widen_rows(const char *bytes, int count, uint64_t *HWY_RESTRICT raw) {
   for (int i = 0; i < count; i++) {
     T value;
     memcpy(&value, bytes + (size_t)i * sizeof value, sizeof value);
@@ -33,7 +35,8 @@ template <typename T> HWY_INLINE void widen_rows(const char *bytes, int count, u
 }
 
 /* The compiler vectorises this, a cache line at a time. */
-template <typename T> void widen_from(const void *values, int count, uint64_t *raw) {
+template <typename T>
+void widen_from(const void *values, int count, uint64_t *raw) {
   constexpr int LINE = 64 / sizeof(T);
   const char *bytes = (const char *)values;
   for (; count >= LINE; count -= LINE, bytes += 64, raw += LINE) {
@@ -144,7 +147,8 @@ void splice(const uint64_t *fields, int count, const nesti_splicing *how, uint64
   splice_rows(single, fields, count & -LANES, count, *how, codes);
 }
 
-const nesti_code_kernels kernels = {.widen = widen, .widen_bits = widen_bits, .encode = encode, .splice = splice};
+const nesti_code_kernels kernels = {
+    .widen = widen, .widen_bits = widen_bits, .encode = encode, .splice = splice};
 
 } // namespace HWY_NAMESPACE
 } // namespace

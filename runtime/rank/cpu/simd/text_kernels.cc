@@ -167,7 +167,8 @@ HWY_INLINE void store_texts(D tag, hn::Vec<D> starts, hn::Vec<D> lengths, nest_t
   hn::StoreInterleaved2(starts, lengths, tag, (int64_t *)texts);
 }
 
-template <typename Offset, class D> HWY_INLINE hn::Vec<D> load_offsets(D tag, const char *offsets) {
+template <typename Offset, class D>
+HWY_INLINE hn::Vec<D> load_offsets(D tag, const char *offsets) {
   const auto stored = hn::LoadU(hn::Rebind<Offset, D>(), (const Offset *)offsets);
   if constexpr (sizeof(Offset) == 8) {
     return stored;
@@ -184,7 +185,8 @@ HWY_INLINE void locate_rows(D tag, const char *offsets, const char *bytes, size_
     nesti_prefetch(first, NESTI_BLOCK_ROWS * sizeof(Offset));
     const auto starts = load_offsets<Offset>(tag, first);
     const auto ends = load_offsets<Offset>(tag, first + sizeof(Offset));
-    store_texts(tag, hn::Add(starts, hn::Set(tag, (int64_t)bytes)), hn::Sub(ends, starts), texts + i);
+    store_texts(tag, hn::Add(starts, hn::Set(tag, (int64_t)bytes)), hn::Sub(ends, starts),
+                texts + i);
   }
 }
 
@@ -201,8 +203,10 @@ void locate(const char *offsets, int offset_bytes, const char *bytes, int count,
 }
 
 template <class D>
-HWY_INLINE bool locate_views(D tag, const char *views, size_t begin, size_t end, nest_text_buffer *texts) {
-  const auto insides = hn::Add(hn::ShiftLeft<4>(hn::Iota(tag, 0)), hn::Set(tag, offsetof(nesti_text_view, prefix)));
+HWY_INLINE bool locate_views(D tag, const char *views, size_t begin, size_t end,
+                             nest_text_buffer *texts) {
+  const auto insides =
+      hn::Add(hn::ShiftLeft<4>(hn::Iota(tag, 0)), hn::Set(tag, offsetof(nesti_text_view, prefix)));
   auto too_long = hn::Zero(tag);
   for (size_t i = begin; i < end; i += hn::Lanes(tag)) {
     const char *first = views + i * sizeof(nesti_text_view);
@@ -218,7 +222,8 @@ HWY_INLINE bool locate_views(D tag, const char *views, size_t begin, size_t end,
 
 bool locate_inline(const char *views, int count, nest_text_buffer *texts) {
   const size_t most = (size_t)(count & -LANES);
-  return locate_views(di, views, 0, most, texts) && locate_views(single, views, most, (size_t)count, texts);
+  return locate_views(di, views, 0, most, texts) &&
+         locate_views(single, views, most, (size_t)count, texts);
 }
 
 struct length_range {
