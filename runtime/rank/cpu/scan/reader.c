@@ -326,11 +326,10 @@ static const char *end_of_values(const nest_column *chunk) {
  * may hold anything, so it is taken as empty. */
 static void load_any_views(segment part, const nesti_mask *nulls, text_sink sink) {
   const char *views = nesti_element(part.chunk, 0);
-  const int64_t stride = nesti_stride(part.chunk);
   const nest_text_buffer of_views = {views, end_of_values(part.chunk) - views};
   const nest_text_buffer *const homes[2] = {&of_views, part.chunk->buffers};
   for (int i = 0; i < part.rows.count; i++) {
-    const int64_t place = row_in_chunk(&part, i) * stride;
+    const int64_t place = row_in_chunk(&part, i) * (int64_t)sizeof(nesti_text_view);
     nesti_text_view view;
     memcpy(&view, views + place, sizeof view);
     const int64_t length = view.length & ((int64_t)nesti_mask_has(nulls, part.at + i) - 1);
@@ -346,7 +345,7 @@ static void load_any_views(segment part, const nesti_mask *nulls, text_sink sink
 static void load_views(const nesti_reader *reader, const segment *part, const nesti_mask *nulls,
                        text_sink sink) {
   const nest_column *chunk = part->chunk;
-  if (!part->rows.list && nesti_stride(chunk) == sizeof(nesti_text_view) &&
+  if (!part->rows.list &&
       reader->text_kernels->locate_inline(nesti_element(chunk, row_in_chunk(part, 0)),
                                           part->rows.count, sink.texts + part->at)) {
     move_last_texts(part, sink, end_of_values(chunk));

@@ -20,8 +20,10 @@ static inline void nesti_compiler_barrier(void) {
 }
 
 /* Prefetches into the L2 cache, so that lines do not crowd L1 before they are needed. The address
- * need not lie in any object. */
-static inline void nesti_prefetch(const void *base, size_t bytes_on) {
+ * need not lie in any object. GCC deletes a call that it has not yet inlined, as having no effect,
+ * so this and any function that only calls it must be always_inline. */
+static inline __attribute__((always_inline)) void nesti_prefetch(const void *base,
+                                                                 size_t bytes_on) {
   __builtin_prefetch((const void *)((uintptr_t)base + bytes_on), 0, 2);
 }
 

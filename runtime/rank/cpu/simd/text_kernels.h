@@ -17,7 +17,7 @@ enum {
  * NESTI_HEAD_BYTES before the end of its buffer, and the last is repeated up to a multiple of
  * NESTI_TEXT_STEP. The kernels write as many results. */
 typedef struct nesti_text_block {
-  nest_text_buffer texts[NESTI_BLOCK_ROWS];
+  nest_text_buffer texts[NESTI_BLOCK_ROWS] __attribute__((aligned(64)));
   int count;
   size_t ahead; /* How far beyond each text the next block's is likely to lie, or 0. */
   char copies[NESTI_BLOCK_ROWS][NESTI_HEAD_BYTES]; /* Of the texts that lie too near the end. */
