@@ -1,5 +1,6 @@
 """Has autodoc describe all of `nestrt.__all__`, and reports the names that have no docstring."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -28,11 +29,11 @@ def read_sections(app: Any, kind: str, name: str, thing: Any, _: Any, lines: lis
     lines[:] = GoogleDocstring(lines).lines()
 
 
-def hide_constructor(app: Any, kind: str, name: str, thing: Any, *_: Any) -> Any:
-    is_private = kind == "class" and "constructor is private" in " ".join(
-        str(thing.__doc__).split()
-    )
-    return ("", None) if is_private else None
+def tidy_signature(app: Any, kind: str, name: str, thing: Any, _: Any, *parts: str | None) -> Any:
+    if kind == "class" and "constructor is private" in " ".join(str(thing.__doc__).split()):
+        return "", None
+    # Sphinx leaves this wrapper on an alias that stands inside another type.
+    return tuple(x and re.sub(r"TypeAliasForwardRef\('(\w+)'\)", r"\1", x) for x in parts)
 
 
 def require_docstring(app: Any, domain: str, kind: str, content: Any) -> None:
@@ -49,5 +50,5 @@ def require_docstring(app: Any, domain: str, kind: str, content: Any) -> None:
 def setup(app: Any) -> None:
     app.connect("builder-inited", write_page)
     app.connect("autodoc-process-docstring", read_sections)
-    app.connect("autodoc-process-signature", hide_constructor)
+    app.connect("autodoc-process-signature", tidy_signature)
     app.connect("object-description-transform", require_docstring)
