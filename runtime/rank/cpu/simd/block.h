@@ -14,6 +14,19 @@ enum {
   NESTI_BLOCK_WORDS = NESTI_BLOCK_ROWS / 64 /* The 64-bit words in a mask of a block. */
 };
 
+/* Maps 64-bit words to numbered buckets, keeping their order. A word's bucket is (word >> shift) -
+ * first, taken as a signed number and clamped to [0, last]. */
+typedef struct nesti_bucket_map {
+  int shift;
+  uint64_t first;
+  int64_t last;
+} nesti_bucket_map;
+
+static inline uint32_t nesti_find_bucket(nesti_bucket_map buckets, uint64_t word) {
+  const int64_t bucket = (int64_t)((word >> buckets.shift) - buckets.first);
+  return (uint32_t)(bucket < 0 ? 0 : bucket < buckets.last ? bucket : buckets.last);
+}
+
 /* A compiler barrier: no load or store is moved across it. */
 static inline void nesti_compiler_barrier(void) {
   __asm__ volatile("" ::: "memory");

@@ -5,19 +5,6 @@
 #include "rank/cpu/simd/isa.h"
 #include "rank/cpu/simd/item.h"
 
-/* Maps 64-bit words to numbered buckets, keeping their order. A word's bucket is (word >> shift) -
- * first, taken as a signed number and clamped to [0, last]. */
-typedef struct nesti_bucket_map {
-  int shift;
-  uint64_t first;
-  int64_t last;
-} nesti_bucket_map;
-
-static inline uint32_t nesti_find_bucket(nesti_bucket_map buckets, uint64_t word) {
-  const int64_t bucket = (int64_t)((word >> buckets.shift) - buckets.first);
-  return (uint32_t)(bucket < 0 ? 0 : bucket < buckets.last ? bucket : buckets.last);
-}
-
 typedef struct nesti_item_kernels {
   /* nesti_make_item for each row. */
   void (*make_items)(const nesti_item_layout *layout, const uint64_t *keys, const uint64_t *codes,
