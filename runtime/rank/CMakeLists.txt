@@ -23,6 +23,7 @@ target_sources(nestrt_objects PRIVATE
   cpu/partition/finish.c
   cpu/partition/partition.c
   cpu/partition/splitter_tree.c
+  cpu/partition/words.c
   cpu/prune/best.c
   cpu/prune/counting.c
   cpu/prune/cutoff.c
@@ -37,13 +38,13 @@ target_sources(nestrt_objects PRIVATE
   cpu/simd/code_kernels.cc
   cpu/simd/isa.c
   cpu/simd/item_kernels.cc
-  cpu/simd/kernels_avx2.c
-  cpu/simd/kernels_avx2_items.c
-  cpu/simd/kernels_portable.c
   cpu/simd/scan_kernels.cc
+  cpu/simd/word_kernels.cc
+  cpu/sort/marks.c
   cpu/sort/refine.c
   cpu/sort/scatter.c
   cpu/sort/sort.c
+  cpu/sort/word_sort.c
   cuda/batch.c
   cuda/candidates.c
   cuda/copying.c

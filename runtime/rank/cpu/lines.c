@@ -2,7 +2,7 @@
 
 #include "rank/cpu/encode/packing.h"
 #include "rank/cpu/scan/select.h"
-#include "rank/cpu/sort/sort.h"
+#include "rank/cpu/sort/marks.h"
 #include "rank/cut.h"
 
 enum {
@@ -43,44 +43,25 @@ static int64_t encode_line(const line_pass *pass, int64_t line, nesti_rank_item 
   return count;
 }
 
-/* Sets each sorted item's `high` to 0 if it ties with the one before, or else 1, as nesti_refine
- * does. Returns the number of classes. */
-static int64_t mark_classes(const nesti_sorter *sorter, nesti_rank_item *items, int64_t count) {
-  const nesti_item_layout layout = sorter->ranker->layout;
-  int64_t classes = 0;
-  for (int64_t begin = 0, end = 1; begin < count; begin = end++) {
-    while (end < count && nesti_differ_only_in_row(&layout, items[end], items[begin])) {
-      items[end++].high = 0;
-    }
-    items[begin].high = 1;
-    classes++;
-    if (!layout.exact && end - begin > 1) {
-      nesti_refine(sorter, items + begin, end - begin);
-      for (int64_t i = begin + 1; i < end; i++) {
-        classes += items[i].high != 0;
-      }
-    }
-  }
-  return classes;
-}
-
-static void measure_line(const line_pass *pass, const nesti_rank_item *items, int64_t count,
-                         int64_t class_count) {
+static void measure_line(const line_pass *pass, nesti_sorted_rows rows) {
   const nesti_item_layout layout = pass->ranker->layout;
   const nest_ties ties = pass->ranker->query->ties;
   const nesti_lines lines = pass->lines;
-  const bool shares = nesti_shares_ranks(ties);
-  const nesti_group_measure wanted =
-      nesti_measure_for(lines.measure, pass->rule.is_dense ? class_count : count);
-  const double k = (double)nesti_group_k(pass->rule, count);
-  for (int64_t begin = 0, end = 1, classes = 0; begin < count; begin = end++, classes++) {
-    while (shares && end < count && !items[end].high) {
-      end++;
-    }
-    const double rank = nesti_tied_rank(ties, begin, classes, end - begin);
-    const double measure = rank <= k ? nesti_measure_of(wanted, rank) : nesti_no_measure();
-    for (int64_t i = begin; i < end; i++) {
-      lines.out[nesti_item_row(&layout, items[i])] = measure;
+  const nesti_group_measure wanted = nesti_measure_for(
+      lines.measure,
+      pass->rule.is_dense ? nesti_ranks_used(ties, rows.marked, rows.count, 0) : rows.count);
+  const double k = (double)nesti_group_k(pass->rule, rows.count);
+  for (int64_t i = 0; !rows.has_ties && i < rows.count; i++) {
+    const double rank = (double)(i + 1);
+    lines.out[nesti_marked_row(&layout, rows.marked[i])] =
+        rank <= k ? nesti_measure_of(wanted, rank) : nesti_no_measure();
+  }
+  for (nesti_class tied = {0}; rows.has_ties && tied.end < rows.count;) {
+    tied = nesti_next_class(ties, &rows, tied);
+    const double measure =
+        tied.rank <= k ? nesti_measure_of(wanted, tied.rank) : nesti_no_measure();
+    for (int64_t i = tied.begin; i < tied.end; i++) {
+      lines.out[nesti_marked_row(&layout, rows.marked[i])] = measure;
     }
   }
 }
@@ -94,8 +75,10 @@ static void rank_slice(void *context, int64_t slice, int worker) {
   for (int64_t line = slice * pass->slice_lines; line < end && !nesti_ranker_halted(pass->ranker);
        line++) {
     const int64_t count = encode_line(pass, line, items);
-    nesti_sort(&sorter, items, count);
-    measure_line(pass, items, count, mark_classes(&sorter, items, count));
+    if (count > 0) {
+      const nesti_rank_item *sorted = nesti_sort_anywhere(&sorter, items, count);
+      measure_line(pass, nesti_mark_items(&sorter, (nesti_item_list){items, count}, sorted, count));
+    }
   }
 }
 

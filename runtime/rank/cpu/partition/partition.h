@@ -10,12 +10,6 @@
 
 #include "rank/cpu/encode/sample.h"
 
-/* An array of items, such as a worker's log of the rows that survive pruning. */
-typedef struct nesti_item_list {
-  nesti_rank_item *items;
-  int64_t count;
-} nesti_item_list;
-
 /* The part of a partition that one slice of the input writes to, so that workers need no atomics.
  * Stretches are sized by an upper bound, so gaps may remain between them. */
 typedef struct nesti_stretch {
@@ -30,7 +24,13 @@ typedef struct nesti_shared_tie {
 } nesti_shared_tie;
 
 typedef struct nesti_partitions {
-  nesti_rank_item *items;
+  union {
+    nesti_rank_item *items;
+    uint64_t *words; /* If `has_words`. See words.h. */
+  };
+  bool has_words;
+  atomic_bool codes_are_cut; /* Some word lacks a set bit of its order code. */
+  nesti_word_layout word_layout;
   int64_t count;   /* Of partitions. */
   int64_t largest; /* An upper bound on the items in one partition. */
   int64_t total;   /* The length of `items`, gaps included. */
@@ -54,7 +54,8 @@ bool nesti_partition_logs(nesti_ranker *ranker, const nesti_item_list *logs, int
 
 void nesti_release_partitions(const nesti_ranker *ranker, nesti_partitions *partitions);
 
-/* Closes the gaps in a partition, and returns its items. Call it only once for each partition. */
-nesti_item_list nesti_gather_partition(const nesti_partitions *partitions, int64_t partition);
+/* Closes the gaps in a partition, and returns where it then lies. Call it only once for each
+ * partition. */
+nesti_stretch nesti_gather_partition(const nesti_partitions *partitions, int64_t partition);
 
 #endif

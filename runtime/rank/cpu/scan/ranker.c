@@ -79,7 +79,7 @@ bool nesti_ranker_open(nesti_ranker *ranker) {
   ranker->code_kernels = nesti_code_kernels_for(isa);
   ranker->item_kernels = nesti_item_kernels_for(isa);
   ranker->scan_kernels = nesti_scan_kernels_for(isa);
-  ranker->kernels = isa ? nesti_fastest_kernels() : &nesti_portable_kernels;
+  ranker->word_kernels = nesti_word_kernels_for(isa);
   size_t columns = nesti_query_column_count(query);
   size_t bytes = columns * sizeof(nesti_reader) + query->filter_count * sizeof(nesti_filter_test) +
                  count_chunks(query) * sizeof(nesti_placed_chunk);

@@ -17,6 +17,7 @@
 #include "rank/cpu/simd/code_kernels.h"
 #include "rank/cpu/simd/item_kernels.h"
 #include "rank/cpu/simd/scan_kernels.h"
+#include "rank/cpu/simd/word_kernels.h"
 #include "rank/filter.h"
 
 enum {
@@ -41,7 +42,7 @@ typedef struct nesti_ranker {
   const nesti_code_kernels *code_kernels;
   const nesti_item_kernels *item_kernels;
   const nesti_scan_kernels *scan_kernels;
-  const nesti_kernels *kernels;
+  const nesti_word_kernels *word_kernels;
   nesti_rank_hooks *hooks;
   int threads;
   nest_status status; /* The first failure. After it, allocations and loops do nothing. */

@@ -34,6 +34,12 @@ typedef struct nesti_rank_item {
   uint64_t low;
 } nesti_rank_item;
 
+/* An array of items, such as a worker's log of the rows that survive pruning. */
+typedef struct nesti_item_list {
+  nesti_rank_item *items;
+  int64_t count;
+} nesti_item_list;
+
 /* An item as a vector, so that copying it takes one load and one store. */
 typedef uint64_t nesti_item_bytes __attribute__((vector_size(sizeof(nesti_rank_item))));
 
@@ -101,38 +107,6 @@ static inline int nesti_first_above(const nesti_rank_item *sorted, nesti_index_r
     place += is_passed ? half : 0;
   }
   return place;
-}
-
-/* Once a row is ranked and kept, its item is overwritten with this form: `low` is the row number,
- * and `high` is 4 * the rank, plus 1 if the row is the first of its group. Ranks travel doubled,
- * because an average rank may end in a half. */
-static inline nesti_rank_item nesti_kept_row(uint64_t row, int64_t twice_rank, bool begins_group) {
-  return (nesti_rank_item){(uint64_t)twice_rank << 1 | begins_group, row};
-}
-
-static inline int64_t nesti_twice_rank(nesti_rank_item kept) {
-  return (int64_t)(kept.high >> 1);
-}
-
-/* The first bit in which some items differ. A radix sort takes its digits from there on. */
-typedef struct nesti_digits {
-  int word;        /* 0 for `high`, 1 for `low`. */
-  int shared_bits; /* How many top bits of that word are the same in all the items. */
-} nesti_digits;
-
-/* `varying` has a bit set wherever two of the items differ. */
-static inline nesti_digits nesti_digits_of(nesti_rank_item varying) {
-  return varying.high ? (nesti_digits){0, __builtin_clzll(varying.high)}
-                      : (nesti_digits){1, __builtin_clzll(varying.low | 1)};
-}
-
-static inline const uint64_t *nesti_item_word(const nesti_rank_item *item, nesti_digits digits) {
-  return (const uint64_t *)item + digits.word;
-}
-
-/* The word in which the items begin to differ, shifted so that the first varying bit is on top. */
-static inline uint64_t nesti_item_digits(const nesti_rank_item *item, nesti_digits digits) {
-  return *nesti_item_word(item, digits) << digits.shared_bits;
 }
 
 #endif

@@ -4,10 +4,13 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Tag = hn::ScalableTag<uint64_t>;
 using SignedTag = hn::RebindToSigned<Tag>;
+using DoubleTag = hn::Rebind<double, Tag>;
+using Doubles = hn::Vec<DoubleTag>;
 using Words = hn::Vec<Tag>;
 using Mask = hn::Mask<Tag>;
 constexpr Tag tag;
 constexpr SignedTag signed_tag;
+constexpr DoubleTag double_tag;
 constexpr int LANES = hn::MaxLanes(tag);
 
 HWY_INLINE Words splat(uint64_t word) {
@@ -61,8 +64,8 @@ HWY_INLINE int64_t count_bits(unsigned set) {
   return LANES > 2 ? __builtin_popcount(set) : set - set / 2;
 }
 
-/* For each set of lanes, the permutation that puts it first. With eight lanes, an index takes a byte
- * so that the table stays in the L1 cache; with fewer, it is that of each half of a lane. */
+/* For each set of lanes, the permutation that puts it first. With eight lanes, an index takes a
+ * byte so that the table stays in the L1 cache; with fewer, it is that of each half of a lane. */
 struct front_table {
   alignas(32) uint32_t indices[1 << LANES][LANES == 8 ? 2 : 2 * LANES] = {};
   constexpr front_table() {

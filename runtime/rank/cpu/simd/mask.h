@@ -2,7 +2,9 @@
 #ifndef NESTRT_RANK_CPU_SIMD_MASK_H
 #define NESTRT_RANK_CPU_SIMD_MASK_H
 
-#include "rank/cpu/simd/kernels.h"
+#include "column/chunk.h"
+#include "rank/cpu/simd/item.h"
+#include "rank/rules.h"
 
 /* Bit i stands for the block's i-th row. */
 typedef struct nesti_mask {

@@ -3,7 +3,11 @@
  * The words form a matrix with a vector for each row, and are sorted column by column, so that most
  * steps compare whole rows and need no shuffle. They are compared as doubles: AVX2 and NEON have no
  * minimum of 64-bit integers, and Intel's AVX-512 does it at half the rate. */
-using RowTag = hn::Rebind<double, Tag>;
+#if HWY_TARGET == HWY_SCALAR
+using RowTag = Tag;
+#else
+using RowTag = DoubleTag;
+#endif
 using Row = hn::Vec<RowTag>;
 constexpr RowTag row_tag;
 constexpr int MOST_ROWS = 16;
@@ -20,7 +24,8 @@ HWY_INLINE void order(Row &low, Row &high) {
 }
 
 /* Batcher's odd-even merge of the two halves of ROWS rows, taking every STEP-th. */
-template <int ROWS, int STEP> HWY_INLINE void merge_rows(Row *rows) {
+template <int ROWS, int STEP>
+HWY_INLINE void merge_rows(Row *rows) {
   if constexpr (2 * STEP < ROWS) {
     merge_rows<ROWS, 2 * STEP>(rows);
     merge_rows<ROWS, 2 * STEP>(rows + STEP);
@@ -33,7 +38,8 @@ template <int ROWS, int STEP> HWY_INLINE void merge_rows(Row *rows) {
   }
 }
 
-template <int ROWS> HWY_INLINE void sort_columns(Row *rows) {
+template <int ROWS>
+HWY_INLINE void sort_columns(Row *rows) {
   if constexpr (ROWS > 1) {
     sort_columns<ROWS / 2>(rows);
     sort_columns<ROWS / 2>(rows + ROWS / 2);
@@ -43,7 +49,8 @@ template <int ROWS> HWY_INLINE void sort_columns(Row *rows) {
 
 #if HWY_TARGET != HWY_SCALAR
 /* Sorts columns that each rise and then fall, or the reverse. */
-template <int ROWS> HWY_INLINE void sort_bitonic_columns(Row *rows) {
+template <int ROWS>
+HWY_INLINE void sort_bitonic_columns(Row *rows) {
   if constexpr (ROWS > 1) {
 #pragma GCC unroll 16
     for (int i = 0; i < ROWS / 2; i++) {
@@ -55,7 +62,8 @@ template <int ROWS> HWY_INLINE void sort_bitonic_columns(Row *rows) {
 }
 
 /* Reverses each set of WIDTH lanes. */
-template <int WIDTH> HWY_INLINE Row mirror(Row row) {
+template <int WIDTH>
+HWY_INLINE Row mirror(Row row) {
   if constexpr (WIDTH == LANES) {
     return hn::Reverse(row_tag, row);
   } else if constexpr (WIDTH == 4) {
@@ -66,7 +74,8 @@ template <int WIDTH> HWY_INLINE Row mirror(Row row) {
 }
 
 /* In each set of WIDTH lanes, takes the first half from `first` and the rest from `second`. */
-template <int WIDTH> HWY_INLINE Row join(Row first, Row second) {
+template <int WIDTH>
+HWY_INLINE Row join(Row first, Row second) {
 #if HWY_TARGET <= HWY_AVX3
   /* The compiler folds such a blend into the operation before it. */
   constexpr __mmask8 second_halves = WIDTH == 8 ? 0xf0 : WIDTH == 4 ? 0xcc : 0xaa;
@@ -77,7 +86,8 @@ template <int WIDTH> HWY_INLINE Row join(Row first, Row second) {
 }
 
 /* Orders the lanes that are WIDTH / 2 apart, and then those at each shorter distance. */
-template <int WIDTH> HWY_INLINE Row order_lanes(Row row) {
+template <int WIDTH>
+HWY_INLINE Row order_lanes(Row row) {
   if constexpr (WIDTH > 1) {
     const Row other = WIDTH == 4 ? hn::SwapAdjacentBlocks(row) : hn::Reverse2(row_tag, row);
     return order_lanes<WIDTH / 2>(join<WIDTH>(hn::Min(row, other), hn::Max(row, other)));
@@ -86,7 +96,8 @@ template <int WIDTH> HWY_INLINE Row order_lanes(Row row) {
 }
 
 /* Merges sorted sets of WIDTH / 2 columns in pairs, and so on until there is one. */
-template <int ROWS, int WIDTH> HWY_INLINE void merge_columns(Row *rows) {
+template <int ROWS, int WIDTH>
+HWY_INLINE void merge_columns(Row *rows) {
   if constexpr (WIDTH <= LANES) {
 #pragma GCC unroll 16
     for (int i = 0; i < ROWS / 2; i++) {
@@ -102,7 +113,8 @@ template <int ROWS, int WIDTH> HWY_INLINE void merge_columns(Row *rows) {
 }
 
 /* Changes the order from column by column to row by row. */
-template <int ROWS> HWY_INLINE void transpose(Row *rows) {
+template <int ROWS>
+HWY_INLINE void transpose(Row *rows) {
 #pragma GCC unroll 4
   for (int width = 1; width < LANES; width *= 2) {
     Row dealt[ROWS];
@@ -121,7 +133,8 @@ template <int ROWS> HWY_INLINE void transpose(Row *rows) {
 
 /* Sorts `count` words, which fill at least half of the rows. A row that would pass their end is
  * loaded and stored as the last LANES of them. */
-template <int ROWS> HWY_NOINLINE void sort_matrix(const uint64_t *from, int count, uint64_t *to) {
+template <int ROWS>
+HWY_NOINLINE void sort_matrix(const uint64_t *from, int count, uint64_t *to) {
   Row rows[ROWS];
 #pragma GCC unroll 16
   for (int i = 0; i < ROWS; i++) {
@@ -156,8 +169,7 @@ template <int ROWS> HWY_NOINLINE void sort_matrix(const uint64_t *from, int coun
   }
 }
 
-/* Sorts up to NETWORK_WORDS words into `to`, which may be `from`. */
-HWY_INLINE void sort_few(const uint64_t *from, int count, uint64_t *to) {
+void sort_few(const uint64_t *from, int count, uint64_t *to) {
   if (count > 8 * LANES) {
     sort_matrix<16>(from, count, to);
   } else if (count > 4 * LANES) {

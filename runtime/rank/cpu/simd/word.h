@@ -17,6 +17,13 @@ enum {
 #define NESTI_BEGINS_CLASS ((uint64_t)1 << 62)
 #define NESTI_MARKS (NESTI_BEGINS_GROUP | NESTI_BEGINS_CLASS)
 
+/* The marks of the row that follows `before`. */
+static inline uint64_t nesti_marks_after(const nesti_item_layout *layout, nesti_rank_item before,
+                                         nesti_rank_item item) {
+  return ((before.high ^ item.high) & ~layout->high_code_mask ? NESTI_BEGINS_GROUP : 0) |
+         (nesti_differ_only_in_row(layout, before, item) ? 0 : NESTI_BEGINS_CLASS);
+}
+
 /* For a table that is partitioned as words in place of items. From the top down, a word is
  *
  *   | key - the partition's first key + key_bias | the start of the order code | row number |

@@ -17,7 +17,6 @@ namespace HWY_NAMESPACE {
 
 #include "rank/cpu/simd/lanes-inl.h"
 #include "rank/cpu/simd/network-inl.h"
-#include "rank/cpu/simd/quicksort-inl.h"
 
 bool make_words(const nesti_word_layout *layout, const uint64_t *keys, const uint64_t *codes,
                 nesti_rows rows, uint64_t *words, uint32_t *found) {
@@ -41,13 +40,36 @@ bool make_words(const nesti_word_layout *layout, const uint64_t *keys, const uin
   }
   uint64_t all_seen = or_of_lanes(seen);
   for (; i < rows.count; i++) {
+    all_seen |= codes[i];
     found[i] = nesti_find_bucket(local.buckets, keys[i]);
     words[i] = (keys[i] - origin - ((uint64_t)found[i] << shift)) << local.key_shift |
                (~local.row_mask & codes[i] >> (64 - local.key_shift)) |
                ((uint64_t)nesti_row(rows, i) ^ local.row_flip);
-    all_seen |= codes[i];
   }
   return all_seen << local.code_bits != 0;
+}
+
+/* Each vector is stored whole at both ends. The odd words go first, so that the ends meet exactly.
+ */
+int64_t split_words(const uint64_t *from, int64_t count, uint64_t pivot, uint64_t *to) {
+  const int64_t odd = count % LANES;
+  const Words first = load(from);
+  const unsigned odd_lanes = (1U << odd) - 1;
+  const unsigned odd_below = bits_of(is_less(first, splat(pivot))) & odd_lanes;
+  store(to, move_to_front(first, odd_below));
+  store(to + count - LANES, move_to_front(first, odd_below | (((1U << LANES) - 1) ^ odd_lanes)));
+  int64_t below = count_bits(odd_below);
+  uint64_t *back = to + count - LANES - odd;
+#pragma GCC unroll 2
+  for (int64_t i = odd; i < count; i += LANES, back -= LANES) {
+    const Words words = load(from + i);
+    const unsigned set = bits_of(is_less(words, splat(pivot)));
+    const Words parted = move_to_front(words, set);
+    store(to + below, parted);
+    store(back + below, parted);
+    below += count_bits(set);
+  }
+  return below;
 }
 
 /* It goes backwards, so that each word is read before its neighbour is marked. */
@@ -116,7 +138,8 @@ HWY_INLINE unsigned group_starts(Words marked) {
   return bits_of(is_less(marked, hn::Zero(tag)));
 }
 
-/* The ranks of a vector of marked rows. `*last` is that of the row before, and then of their last. */
+/* The ranks of a vector of marked rows. `*last` is that of the row before, and then of their last.
+ */
 HWY_INLINE Words count_on(Words marked, int64_t *last) {
   static constexpr rank_table table;
   const unsigned starts = group_starts(marked);
@@ -169,10 +192,11 @@ HWY_INLINE void write_offsets(unsigned starts, nesti_row_writer *to) {
   to->group += count;
 }
 
-/* Converts numbers below 2^52 by making them the mantissa of 2^52 + n, as AVX2 has no conversion. */
-HWY_INLINE Row doubles_of(Words numbers) {
-  const Row base = hn::Set(row_tag, 0x1p52);
-  return hn::BitCast(row_tag, numbers | hn::BitCast(tag, base)) - base;
+/* Converts numbers below 2^52 by making them the mantissa of 2^52 + n, as AVX2 has no conversion.
+ */
+HWY_INLINE Doubles doubles_of(Words numbers) {
+  const Doubles base = hn::Set(double_tag, 0x1p52);
+  return hn::BitCast(double_tag, numbers | hn::BitCast(tag, base)) - base;
 }
 
 void write_rows(const uint64_t *marked, int64_t count, const double *ranks,
@@ -186,13 +210,14 @@ void write_rows(const uint64_t *marked, int64_t count, const double *ranks,
     nesti_prefetch(marked + i, NESTI_BLOCK_ROWS * sizeof *marked);
     const Words words = load(marked + i);
     const Words rows = (words & splat(to.row_mask)) ^ splat(to.row_flip);
-    const Row own = ranks ? hn::LoadU(row_tag, ranks + i) : doubles_of(count_on(words, &to.rank));
+    const Doubles own =
+        ranks ? hn::LoadU(double_tag, ranks + i) : doubles_of(count_on(words, &to.rank));
     if (to.bypasses_caches) {
       hn::Stream(rows, tag, (uint64_t *)to.rows + to.row);
-      hn::Stream(own, row_tag, to.ranks + to.row);
+      hn::Stream(own, double_tag, to.ranks + to.row);
     } else {
       hn::Store(rows, tag, (uint64_t *)to.rows + to.row);
-      hn::Store(own, row_tag, to.ranks + to.row);
+      hn::Store(own, double_tag, to.ranks + to.row);
     }
     write_offsets(group_starts(words), &to);
   }
@@ -206,7 +231,9 @@ void write_rows(const uint64_t *marked, int64_t count, const double *ranks,
 }
 
 const nesti_word_kernels kernels = {.make_words = make_words,
-                                    .sort_words = sort_words,
+                                    .network_words = NETWORK_WORDS,
+                                    .sort_few = sort_few,
+                                    .split_words = split_words,
                                     .mark_words = mark_words,
                                     .find_tie = find_tie,
                                     .count_groups = count_groups,

@@ -5,12 +5,6 @@
 #include "rank/cpu/simd/isa.h"
 #include "rank/cpu/simd/word.h"
 
-/* Memory to prefetch during a sort, which leaves the bus idle: `bytes` for each word. */
-typedef struct nesti_read_ahead {
-  const void *next;
-  int64_t bytes;
-} nesti_read_ahead;
-
 /* Where write_rows has got to. `rows` and `ranks` must be aligned alike. */
 typedef struct nesti_row_writer {
   int64_t *rows;
@@ -26,18 +20,23 @@ typedef struct nesti_row_writer {
 } nesti_row_writer;
 
 typedef struct nesti_word_kernels {
-  /* Makes each row's word, and finds its partition. Returns whether any code lost a set bit. */
+  /* Makes each row's word, and finds its partition. `words` may be `codes`. Returns whether any
+   * code lost a set bit. */
   bool (*make_words)(const nesti_word_layout *layout, const uint64_t *keys, const uint64_t *codes,
                      nesti_rows rows, uint64_t *words, uint32_t *found);
-  /* Sorts words, of which no two may be equal. `spare` has room for as many. */
-  void (*sort_words)(uint64_t *words, int64_t count, uint64_t *spare, nesti_read_ahead ahead);
+  int network_words; /* From 16 to 128. */
+  /* Sorts up to `network_words` words into `to`, which may be `from`. */
+  void (*sort_few)(const uint64_t *from, int count, uint64_t *to);
+  /* Copies more words than that: those below `pivot` first, which it counts, and then the others.
+   */
+  int64_t (*split_words)(const uint64_t *from, int64_t count, uint64_t pivot, uint64_t *to);
   /* Marks one or more sorted words. Returns whether any two tie. */
   bool (*mark_words)(uint64_t *words, int64_t count, int key_shift, uint64_t row_mask);
   /* The index of the first marked row that begins no class, or else `count`. */
   int64_t (*find_tie)(const uint64_t *marked, int64_t count);
   int64_t (*count_groups)(const uint64_t *marked, int64_t count);
-  /* Copies the first k marked rows of each group, and counts them. `kept` may overlap `marked` if it
-   * begins no later. */
+  /* Copies the first k marked rows of each group, and counts them. `kept` may overlap `marked` if
+   * it begins no later. */
   int64_t (*keep_first)(const uint64_t *marked, int64_t count, int64_t k, uint64_t *kept);
   /* Writes marked rows to a result. If `ranks` is NULL, they count up within each group. */
   void (*write_rows)(const uint64_t *marked, int64_t count, const double *ranks,

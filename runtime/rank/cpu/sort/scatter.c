@@ -1,5 +1,7 @@
 #include "rank/cpu/sort/scatter.h"
 
+#include <string.h>
+
 enum {
   AHEAD = 8 /* How many items are read before any is stored. */
 };
@@ -32,34 +34,55 @@ void nesti_count_buckets(const uint32_t *buckets, int count, int64_t *sizes) {
   }
 }
 
-void nesti_scatter(const nesti_rank_item *items, const uint32_t *buckets, int count, int64_t *ends,
-                   nesti_rank_item *to) {
+/* It is inlined for each size of element. */
+static inline __attribute__((always_inline)) void scatter(const char *from, size_t size,
+                                                          const uint32_t *buckets, int count,
+                                                          int64_t *ends, char *to,
+                                                          bool prefetches) {
   int i = 0;
   for (; i + AHEAD <= count; i += AHEAD) {
     if (is_run(buckets + i)) {
-      nesti_rank_item *place = to + ends[buckets[i]];
+      char *place = to + (size_t)ends[buckets[i]] * size;
       ends[buckets[i]] += AHEAD;
-      memcpy(place, items + i, AHEAD * sizeof *items);
-      nesti_prefetch(place, 4 * sizeof *items * AHEAD);
+      memcpy(place, from + i * size, AHEAD * size);
+      nesti_prefetch(place, 4 * size * AHEAD);
       continue;
     }
-    int64_t places[AHEAD];
+    size_t places[AHEAD];
     nesti_item_bytes moved[AHEAD];
     for (int j = 0; j < AHEAD; j++) {
       places[j] = buckets[i + j];
-      memcpy(&moved[j], &items[i + j], sizeof *moved);
+      moved[j] = (nesti_item_bytes){0};
+      memcpy(&moved[j], from + (i + j) * size, size);
     }
     nesti_compiler_barrier();
     for (int j = 0; j < AHEAD; j++) {
-      places[j] = ends[places[j]]++;
+      places[j] = (size_t)ends[places[j]]++;
     }
     nesti_compiler_barrier();
     for (int j = 0; j < AHEAD; j++) {
-      memcpy(&to[places[j]], &moved[j], sizeof *moved);
-      nesti_prefetch(&to[places[j]], 64);
+      memcpy(to + places[j] * size, &moved[j], size);
+      if (prefetches) {
+        nesti_prefetch(to + places[j] * size, 64);
+      }
     }
   }
   for (; i < count; i++) {
-    to[ends[buckets[i]]++] = items[i];
+    memcpy(to + (size_t)ends[buckets[i]]++ * size, from + i * size, size);
   }
+}
+
+void nesti_scatter(const nesti_rank_item *items, const uint32_t *buckets, int count, int64_t *ends,
+                   nesti_rank_item *to) {
+  scatter((const char *)items, sizeof *items, buckets, count, ends, (char *)to, true);
+}
+
+void nesti_scatter_words(const uint64_t *words, const uint32_t *buckets, int count, int64_t *ends,
+                         uint64_t *to) {
+  scatter((const char *)words, sizeof *words, buckets, count, ends, (char *)to, true);
+}
+
+void nesti_scatter_cached_words(const uint64_t *words, const uint32_t *buckets, int count,
+                                int64_t *ends, uint64_t *to) {
+  scatter((const char *)words, sizeof *words, buckets, count, ends, (char *)to, false);
 }

@@ -1,156 +1,166 @@
-/* An MSD radix sort that skips the leading bits that all the items share. Small buckets are sorted
- * by counting, for each item, the smaller ones. */
+/* Items are not moved while they are sorted. Each is abridged to a word, of its first varying bits
+ * and its index; the words are sorted, and the items are then gathered in that order. Where that
+ * leaves some out of order, those whose words tied are sorted again. */
 #include "rank/cpu/sort/sort.h"
 
-#include "rank/cpu/sort/scatter.h"
-
 enum {
-  INSERTION_SORT = 7, /* Up to this many items are sorted by insertion. */
-  BATCH = 32,         /* Small neighbouring buckets are sorted together, up to this many items. */
-  MAX_DIGIT_BITS = 11,
-  ROUGH_BITS = 24,        /* How many bits the kernel sort_roughly is sure to put in order. */
-  READ_AHEAD_FROM = 2048, /* The fewest items for which read_ahead pays. */
-  LINE_ITEMS = 64 / sizeof(nesti_rank_item)
+  INSERTION_SORT = 4, /* Up to this many items are sorted by insertion. */
+  /* A wide key is cut to leave the order code this many bits of a word, */
+  CODE_BITS = 28,
+  KEY_BITS_BEYOND_INDEX = 4, /* provided that keys at random then seldom collide. */
+  READ_AHEAD_FROM = 2048,    /* The fewest items for which reading ahead pays. */
+  GATHERED_AT_ONCE = 4
 };
 
-static void insertion_sort(const nesti_rank_item *from, int64_t count, nesti_rank_item *to) {
-  for (int64_t i = 0; i < count; i++) {
-    nesti_rank_item item = from[i];
-    int64_t place = i;
-    for (; place > 0 && nesti_item_less(item, to[place - 1]); place--) {
-      to[place] = to[place - 1];
-    }
-    to[place] = item;
-  }
-}
-
-static uint64_t rough_digits(const nesti_rank_item *item, nesti_digits digits) {
-  return nesti_item_digits(item, digits) >> (64 - ROUGH_BITS);
-}
-
-/* Sorts up to NESTI_SMALL_SORT items into `to`, and overwrites `from`. After a rough sort, it sorts
- * again each run of items that share their rough digits and are out of order. */
-static void small_sort(const nesti_kernels *kernels, nesti_rank_item *from, int64_t count,
-                       nesti_rank_item *to) {
-  if (count <= INSERTION_SORT) {
-    insertion_sort(from, count, to);
-    return;
-  }
-  nesti_digits digits = kernels->find_digits(from, count);
-  if (kernels->sort_roughly(from, (int)count, digits, to)) {
-    return;
-  }
+static void insertion_sort(nesti_rank_item *items, int64_t count) {
   for (int64_t i = 1; i < count; i++) {
-    if (__builtin_expect(!nesti_item_less(to[i], to[i - 1]), true)) {
-      continue;
+    nesti_rank_item item = items[i];
+    int64_t place = i;
+    for (; place > 0 && nesti_item_less(item, items[place - 1]); place--) {
+      items[place] = items[place - 1];
     }
-    uint64_t shared = rough_digits(&to[i], digits);
-    int64_t begin = i - 1;
-    while (begin > 0 && rough_digits(&to[begin - 1], digits) == shared) {
+    items[place] = item;
+  }
+}
+
+/* How some items are abridged. */
+typedef struct word_plan {
+  nesti_abridgement fields;
+  int index_bits;
+  int free_bits;           /* Between the fields so far and the index. */
+  nesti_rank_item ignored; /* The bits that may vary, but are in no field. */
+} word_plan;
+
+/* Appends to the word up to `most` bits of `varying`, from its highest, and clears them there. */
+static nesti_moved_field take_field(word_plan *plan, uint64_t *varying, int most) {
+  most = (int)nesti_min(most, plan->free_bits);
+  if (*varying == 0 || most == 0) {
+    return (nesti_moved_field){0};
+  }
+  const int top = nesti_bit_width(*varying);
+  const int bits = (int)nesti_min(top - __builtin_ctzll(*varying), most);
+  *varying &= nesti_low_bits(top - bits);
+  plan->free_bits -= bits;
+  const int place = plan->index_bits + plan->free_bits;
+  return (nesti_moved_field){64 - top, 64 - place - bits, nesti_low_bits(bits) << place};
+}
+
+static word_plan plan_words(const nesti_item_layout *layout, nesti_rank_item varying,
+                            int64_t count) {
+  word_plan plan = {.index_bits = nesti_bit_width((uint64_t)count - 1)};
+  plan.free_bits = NESTI_WORD_BITS - plan.index_bits;
+  uint64_t key = varying.high & ~layout->high_code_mask;
+  uint64_t high = varying.high & layout->high_code_mask;
+  const bool codes_vary = high || varying.low & layout->low_code_mask;
+  const int64_t key_bits =
+      nesti_max(plan.free_bits - CODE_BITS, plan.index_bits + KEY_BITS_BEYOND_INDEX);
+  plan.fields.key = take_field(&plan, &key, codes_vary ? (int)key_bits : 64);
+  plan.fields.high = take_field(&plan, &high, 64);
+  plan.fields.low = take_field(&plan, &varying.low, 64);
+  plan.ignored = (nesti_rank_item){key | high, varying.low};
+  return plan;
+}
+
+/* `words` may be the second half of `to`, as the items never overtake them. */
+static void gather(const nesti_rank_item *from, const uint64_t *words, uint64_t index_mask,
+                   int64_t count, nesti_rank_item *to) {
+  int64_t i = 0;
+  for (; i + GATHERED_AT_ONCE <= count; i += GATHERED_AT_ONCE) {
+    nesti_item_bytes moved[GATHERED_AT_ONCE];
+    for (int j = 0; j < GATHERED_AT_ONCE; j++) {
+      memcpy(&moved[j], &from[words[i + j] & index_mask], sizeof *moved);
+    }
+    for (int j = 0; j < GATHERED_AT_ONCE; j++) {
+      memcpy(&to[i + j], &moved[j], sizeof *moved);
+    }
+  }
+  for (; i < count; i++) {
+    memcpy(&to[i], &from[words[i] & index_mask], sizeof *to);
+  }
+}
+
+static bool agree(nesti_rank_item a, nesti_rank_item b, nesti_rank_item ignored) {
+  return !((a.high ^ b.high) & ~ignored.high) && !((a.low ^ b.low) & ~ignored.low);
+}
+
+/* Sorts again each run of items that is out of order, and whose words could not show it. */
+static void sort_tied_runs(const nesti_sorter *sorter, nesti_rank_item ignored,
+                           nesti_rank_item *items, int64_t count) {
+  const nesti_item_kernels *kernels = sorter->ranker->item_kernels;
+  const uint64_t code_mask = sorter->ranker->layout.high_code_mask;
+  for (int64_t end = 1; (end = kernels->find_descent(items, end, count)) < count;) {
+    const nesti_rank_item item = items[end];
+    /* If two keys had one field, the rows of both are mixed. */
+    const bool keys_collide = (item.high ^ items[end - 1].high) & ~code_mask;
+    const nesti_rank_item unsorted = keys_collide
+                                         ? (nesti_rank_item){ignored.high | code_mask, UINT64_MAX}
+                                         : (nesti_rank_item){ignored.high & code_mask, ignored.low};
+    int64_t begin = end - 1;
+    while (begin > 0 && agree(items[begin - 1], item, unsorted)) {
       begin--;
     }
-    while (i + 1 < count && rough_digits(&to[i + 1], digits) == shared) {
-      i++;
+    while (end < count && agree(items[end], item, unsorted)) {
+      end++;
     }
-    memcpy(from, to + begin, (size_t)(i + 1 - begin) * sizeof *from);
-    small_sort(kernels, from, i + 1 - begin, to + begin);
+    nesti_sort(sorter, items + begin, end - begin);
   }
 }
 
-/* One pass of the radix sort: copies the items in the order of their first `bits` varying bits, and
- * leaves in `ends` where each bucket ends. */
-static void distribute(const nesti_kernels *kernels, const nesti_rank_item *from, int64_t count,
-                       int bits, nesti_rank_item *to, int64_t *ends) {
-  nesti_digits digits = kernels->find_digits(from, count);
-  nesti_bucket_map buckets = {.shift = (int)nesti_max(64 - digits.shared_bits - bits, 0),
-                              .last = ((int64_t)1 << bits) - 1};
-  buckets.first = *nesti_item_word(from, digits) >> buckets.shift & ~(uint64_t)buckets.last;
-  _Alignas(32) uint32_t found[NESTI_BLOCK_ROWS];
-  memset(ends, 0, sizeof *ends << bits);
-  for (int64_t first = 0; first < count; first += NESTI_BLOCK_ROWS) {
-    int size = nesti_block(first, count).count;
-    kernels->find_buckets(nesti_item_word(from + first, digits), 2, size, &buckets, found);
-    nesti_count_buckets(found, size, ends);
-  }
-  for (int64_t bucket = 0, total = 0; bucket <= buckets.last; bucket++) {
-    int64_t size = ends[bucket];
-    ends[bucket] = total;
-    total += size;
-  }
-  for (int64_t first = 0; first < count; first += NESTI_BLOCK_ROWS) {
-    int size = nesti_block(first, count).count;
-    kernels->find_buckets(nesti_item_word(from + first, digits), 2, size, &buckets, found);
-    nesti_scatter(from + first, found, size, ends, to);
-  }
-}
-
-/* Prefetches part of the array that follows the one being sorted. That is usually the next
- * partition, so it arrives while this one is worked on. */
-static void read_ahead(const nesti_rank_item *after, int64_t begin, int64_t end) {
-  for (int64_t i = begin; i < end; i += LINE_ITEMS) {
-    nesti_prefetch(after, (size_t)i * sizeof *after);
-  }
-}
-
-/* Sorts `items`, with `other` as temporary storage of the same length. The result is in `other` if
- * `move`, and otherwise in `items`. */
-static void radix_sort(const nesti_kernels *kernels, nesti_rank_item *items, nesti_rank_item *other,
-                       int64_t count, bool move) {
-  if (count <= NESTI_SMALL_SORT) {
-    if (!move) {
-      memcpy(other, items, (size_t)count * sizeof *items);
-    }
-    small_sort(kernels, move ? items : other, count, move ? other : items);
-    return;
-  }
-  int bits = (int)nesti_min(nesti_bit_width((uint64_t)count) - 3, MAX_DIGIT_BITS);
-  int64_t ends[1 << bits];
-  distribute(kernels, items, count, bits, other, ends);
-  int64_t begin = 0;
-  for (int bucket = 0; begin < count; bucket++) {
-    const bool is_last = ends[bucket] == count;
-    /* Sort the buckets since `begin` now, unless the next one fits in the same batch. */
-    if (is_last || (ends[bucket] > begin && ends[bucket + 1] - begin > BATCH)) {
-      if (count >= READ_AHEAD_FROM) {
-        read_ahead(items + count, begin, ends[bucket]);
-      }
-      radix_sort(kernels, other + begin, items + begin, ends[bucket] - begin, !move);
-      begin = ends[bucket];
-    }
+/* Sorts the items into the sorter's spare ones, and overwrites them. */
+static void sort_into_spare(const nesti_sorter *sorter, nesti_rank_item *items, int64_t count) {
+  const nesti_ranker *ranker = sorter->ranker;
+  const nesti_item_kernels *kernels = ranker->item_kernels;
+  const word_plan plan = plan_words(&ranker->layout, kernels->find_varying(items, count), count);
+  uint64_t *spare_words = &sorter->spare->high;
+  uint64_t *words = spare_words + count;
+  kernels->abridge_items(items, count, &plan.fields, words);
+  /* What follows the items is usually the next partition. */
+  const nesti_read_ahead ahead = {items + count, count >= READ_AHEAD_FROM ? sizeof *items : 0};
+  nesti_sort_words(ranker, words, count, spare_words, ahead);
+  gather(items, words, nesti_low_bits(plan.index_bits), count, sorter->spare);
+  if (plan.ignored.high | plan.ignored.low) {
+    sort_tied_runs(&(nesti_sorter){ranker, items, count}, plan.ignored, sorter->spare, count);
   }
 }
 
 /* Moves the items whose first varying bit is clear to the front, and counts them. */
-static int64_t split(const nesti_kernels *kernels, nesti_rank_item *items, int64_t count) {
-  nesti_digits digits = kernels->find_digits(items, count);
+static int64_t split(const nesti_item_kernels *kernels, nesti_rank_item *items, int64_t count) {
+  const nesti_rank_item varying = kernels->find_varying(items, count);
+  const uint64_t bit = (uint64_t)1
+                       << (nesti_bit_width(varying.high ? varying.high : varying.low) - 1);
   int64_t front = 0;
   for (int64_t i = 0; i < count; i++) {
     nesti_rank_item item = items[i];
-    bool clear = !(nesti_item_digits(&items[i], digits) >> 63);
     items[i] = items[front];
     items[front] = item;
-    front += clear;
+    front += !((varying.high ? item.high : item.low) & bit);
   }
   return front;
 }
 
-static bool is_sorted(const nesti_rank_item *items, int64_t count) {
-  int64_t sorted = 1;
-  while (sorted < count && nesti_item_less(items[sorted - 1], items[sorted])) {
-    sorted++;
+nesti_rank_item *nesti_sort_anywhere(const nesti_sorter *sorter, nesti_rank_item *items,
+                                     int64_t count) {
+  const nesti_item_kernels *kernels = sorter->ranker->item_kernels;
+  if (count <= INSERTION_SORT) {
+    insertion_sort(items, count);
+    return items;
   }
-  return sorted >= count;
+  if (nesti_ranker_halted(sorter->ranker) || kernels->find_descent(items, 1, count) >= count) {
+    return items;
+  }
+  if (count <= sorter->spare_count) {
+    sort_into_spare(sorter, items, count);
+    return sorter->spare;
+  }
+  int64_t front = split(kernels, items, count);
+  nesti_sort(sorter, items, front);
+  nesti_sort(sorter, items + front, count - front);
+  return items;
 }
 
 void nesti_sort(const nesti_sorter *sorter, nesti_rank_item *items, int64_t count) {
-  if (nesti_ranker_halted(sorter->ranker) || is_sorted(items, count)) {
-    return;
+  const nesti_rank_item *sorted = nesti_sort_anywhere(sorter, items, count);
+  if (sorted != items) {
+    memcpy(items, sorted, (size_t)count * sizeof *items);
   }
-  if (count <= sorter->spare_count) {
-    radix_sort(sorter->ranker->kernels, items, sorter->spare, count, false);
-    return;
-  }
-  int64_t front = split(sorter->ranker->kernels, items, count);
-  nesti_sort(sorter, items, front);
-  nesti_sort(sorter, items + front, count - front);
 }

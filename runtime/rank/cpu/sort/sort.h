@@ -1,6 +1,7 @@
-/* sort/ sorts items on one worker. Read this file first: sort.c sorts by an item's bits, refine.c
- * settles what those bits leave tied, and scatter.h has the counting sort's two loops. These
- * functions give up, with the order unfinished, once nesti_ranker_halted is true. */
+/* sort/ sorts on one worker. Read this file first: word_sort.c sorts words, sort.c sorts items by
+ * way of words, and refine.c settles what an item's bits leave tied. marks.h ranks the sorted rows,
+ * and scatter.h has the counting sort's two loops. The sorts of items give up, with the order
+ * unfinished, once nesti_ranker_halted is true. */
 #ifndef NESTRT_RANK_CPU_SORT_SORT_H
 #define NESTRT_RANK_CPU_SORT_SORT_H
 
@@ -13,8 +14,23 @@ typedef struct nesti_sorter {
   int64_t spare_count; /* The length of `spare`. A longer array of items is first split in place. */
 } nesti_sorter;
 
-/* Sorts items as 128-bit numbers. No two may be equal. At worst it takes one pass for each bit. */
+/* Memory to prefetch during a sort, which leaves the bus idle: `bytes` for each word. */
+typedef struct nesti_read_ahead {
+  const void *next;
+  int64_t bytes;
+} nesti_read_ahead;
+
+/* Sorts words (simd/word.h), of which no two may be equal. `spare` has room for as many. */
+void nesti_sort_words(const nesti_ranker *ranker, uint64_t *words, int64_t count, uint64_t *spare,
+                      nesti_read_ahead ahead);
+
+/* Sorts items as 128-bit numbers. No two may be equal. */
 void nesti_sort(const nesti_sorter *sorter, nesti_rank_item *items, int64_t count);
+
+/* The same, but it may save a copy by leaving the result in the spare items. Returns where it is.
+ */
+nesti_rank_item *nesti_sort_anywhere(const nesti_sorter *sorter, nesti_rank_item *items,
+                                     int64_t count);
 
 /* Sorts items by reading their rows' order columns, for when an inexact layout has left them tied.
  * It overwrites them: afterwards `low` is the row number, and `high` is 0 if the row ties with the

@@ -1,0 +1,115 @@
+#include "rank/cpu/sort/marks.h"
+
+int64_t nesti_ranks_used(nest_ties ties, const uint64_t *marked, int64_t count, int64_t earlier) {
+  int64_t used = 0;
+  while (count-- > 0) {
+    used += ties != NEST_TIES_DENSE || marked[count] & NESTI_BEGINS_CLASS;
+    if (marked[count] & NESTI_BEGINS_GROUP) {
+      return used;
+    }
+  }
+  return earlier + used;
+}
+
+/* Marks a run of items that differ only in their rows. `marks` are those of the first. */
+static void mark_run(const nesti_sorter *sorter, nesti_item_list run, bool may_be_kept,
+                     uint64_t marks, uint64_t *marked) {
+  if (may_be_kept) {
+    nesti_refine(sorter, run.items, run.count);
+  }
+  for (int64_t i = 0; i < run.count; i++, marks = 0) {
+    const nesti_rank_item item = run.items[i];
+    marked[i] = (item.low & sorter->ranker->layout.row_mask) | marks |
+                (may_be_kept && item.high ? NESTI_BEGINS_CLASS : 0);
+  }
+}
+
+/* Takes in turn a stretch of items that all differ, and a run of those that do not. Returns whether
+ * it read any order columns. */
+static bool mark_inexact(const nesti_sorter *sorter, nesti_item_list items, int64_t k) {
+  const nesti_ranker *ranker = sorter->ranker;
+  const nesti_item_layout *layout = &ranker->layout;
+  uint64_t *marked = &items.items->high;
+  uint64_t marks = NESTI_MARKS;
+  bool is_refined = false;
+  for (int64_t at = 0, used = 0; at < items.count;) {
+    nesti_rank_item *rest = items.items + at;
+    const int64_t left = items.count - at;
+    const int64_t untied = ranker->item_kernels->find_tied_item(layout, rest, left);
+    int64_t count = untied;
+    while (untied == 0 && count < left && nesti_differ_only_in_row(layout, rest[count], *rest)) {
+      count++;
+    }
+    const uint64_t next_marks =
+        count < left ? nesti_marks_after(layout, rest[count - 1], rest[count]) : 0;
+    if (untied > 0) {
+      ranker->item_kernels->mark_items(layout, rest, count, marks, marked + at);
+    } else {
+      const bool may_be_kept = (marks & NESTI_BEGINS_GROUP ? 0 : used) < k;
+      mark_run(sorter, (nesti_item_list){rest, count}, may_be_kept, marks, marked + at);
+      is_refined |= may_be_kept;
+    }
+    used = nesti_ranks_used(ranker->query->ties, marked + at, count, used);
+    marks = next_marks;
+    at += count;
+  }
+  return is_refined;
+}
+
+nesti_sorted_rows nesti_mark_items(const nesti_sorter *sorter, nesti_item_list items,
+                                   const nesti_rank_item *sorted, int64_t k) {
+  const nesti_ranker *ranker = sorter->ranker;
+  const nesti_item_layout *layout = &ranker->layout;
+  nesti_sorted_rows rows = {.marked = &items.items->high, .count = items.count};
+  if (layout->exact ||
+      ranker->item_kernels->find_tied_item(layout, sorted, rows.count) == rows.count) {
+    ranker->item_kernels->mark_items(layout, sorted, rows.count, NESTI_MARKS, rows.marked);
+  } else {
+    /* Refining needs the spare items. */
+    memmove(items.items, sorted, (size_t)rows.count * sizeof *sorted);
+    rows.is_refined = mark_inexact(sorter, items, k);
+  }
+  rows.has_ties = nesti_shares_ranks(ranker->query->ties) &&
+                  ranker->word_kernels->find_tie(rows.marked, rows.count) < rows.count;
+  return rows;
+}
+
+int64_t nesti_keep_within(const nesti_ranker *ranker, nesti_sorted_rows rows, int64_t k,
+                          uint64_t *kept) {
+  if (!rows.has_ties) {
+    return ranker->word_kernels->keep_first(rows.marked, rows.count, k, kept);
+  }
+  const nest_ties ties = ranker->query->ties;
+  int64_t kept_count = 0;
+  for (nesti_class tied = {0}; tied.end < rows.count;) {
+    tied = nesti_next_class(ties, &rows, tied);
+    for (int64_t i = tied.begin; tied.rank <= (double)k && i < tied.end; i++) {
+      kept[kept_count++] = rows.marked[i];
+    }
+  }
+  return kept_count;
+}
+
+void nesti_write_sorted(const nesti_ranker *ranker, nesti_sorted_rows rows,
+                        nesti_row_writer *writer) {
+  if (!rows.has_ties) {
+    ranker->word_kernels->write_rows(rows.marked, rows.count, NULL, writer);
+    return;
+  }
+  const nest_ties ties = ranker->query->ties;
+  nesti_class tied = {.ranks_used = writer->rank};
+  for (int64_t at = 0; at < rows.count;) {
+    /* Blocks end where the result's cache lines do. */
+    const int64_t count =
+        nesti_min(NESTI_BLOCK_ROWS - writer->row % NESTI_BLOCK_ROWS, rows.count - at);
+    double ranks[NESTI_BLOCK_ROWS];
+    for (int64_t i = 0; i < count; i++) {
+      if (at + i == tied.end) {
+        tied = nesti_next_class(ties, &rows, tied);
+      }
+      ranks[i] = tied.rank;
+    }
+    ranker->word_kernels->write_rows(rows.marked + at, count, ranks, writer);
+    at += count;
+  }
+}

@@ -1,0 +1,60 @@
+/* Marked rows (simd/word.h): how sorted items become them, and how they are ranked. */
+#ifndef NESTRT_RANK_CPU_SORT_MARKS_H
+#define NESTRT_RANK_CPU_SORT_MARKS_H
+
+#include "rank/cpu/sort/sort.h"
+
+typedef struct nesti_sorted_rows {
+  uint64_t *marked;
+  int64_t count;
+  /* Some of the rows may share a rank. If not, the marks of classes do not matter. */
+  bool has_ties;
+  bool is_refined; /* nesti_refine was needed. */
+  /* If not 0, the rows are part of one class, which has this many. */
+  int64_t class_rows;
+} nesti_sorted_rows;
+
+/* A class of sorted rows; or a single row, if none shares its rank. */
+typedef struct nesti_class {
+  int64_t begin;
+  int64_t end;
+  int64_t ranks_used; /* By its group, up to its end. */
+  double rank;
+} nesti_class;
+
+/* The class that follows `last`, which is zeroed for the first. There must be one. */
+static inline nesti_class nesti_next_class(nest_ties ties, const nesti_sorted_rows *rows,
+                                           nesti_class last) {
+  const int64_t used = rows->marked[last.end] & NESTI_BEGINS_GROUP ? 0 : last.ranks_used;
+  int64_t end = last.end + 1;
+  while (rows->has_ties && end < rows->count && !(rows->marked[end] & NESTI_BEGINS_CLASS)) {
+    end++;
+  }
+  const int64_t size = rows->class_rows ? rows->class_rows : end - last.end;
+  return (nesti_class){last.end, end, used + (ties == NEST_TIES_DENSE ? 1 : size),
+                       nesti_tied_rank(ties, used, used, size)};
+}
+
+static inline int64_t nesti_marked_row(const nesti_item_layout *layout, uint64_t marked) {
+  return (int64_t)((marked & layout->row_mask) ^ layout->row_flip);
+}
+
+/* Overwrites one or more items with their marked rows. `sorted` is from nesti_sort_anywhere. Rows
+ * that an inexact layout left tied are put in order, unless they all lie beyond rank k. */
+nesti_sorted_rows nesti_mark_items(const nesti_sorter *sorter, nesti_item_list items,
+                                   const nesti_rank_item *sorted, int64_t k);
+
+/* How many ranks the last group of some marked rows uses up, if `earlier` were used up by the rows
+ * before them. */
+int64_t nesti_ranks_used(nest_ties ties, const uint64_t *marked, int64_t count, int64_t earlier);
+
+/* Copies the rows whose rank is at most k, and counts them. `kept` may overlap the rows if it
+ * begins no later. */
+int64_t nesti_keep_within(const nesti_ranker *ranker, nesti_sorted_rows rows, int64_t k,
+                          uint64_t *kept);
+
+/* Writes rows to a result. Until a group begins, they carry on from writer->rank used ranks. */
+void nesti_write_sorted(const nesti_ranker *ranker, nesti_sorted_rows rows,
+                        nesti_row_writer *writer);
+
+#endif
