@@ -108,7 +108,7 @@ static void rank_partition(void *context, int64_t partition, int worker) {
   }
   if (partitions->has_words) {
     out->kept = nesti_mark_words(ranker, &partitions->word_layout, partitions->codes_are_cut,
-                                 partitions->words + input.begin, count, &sorter.spare->high);
+                                 partitions->words + input.begin, count, (uint64_t *)sorter.spare);
   } else {
     mark_items(pass, partition, &sorter, (nesti_item_list){partitions->items + input.begin, count},
                out);

@@ -29,7 +29,7 @@ static void mark_run(const nesti_sorter *sorter, nesti_item_list run, bool may_b
 static bool mark_inexact(const nesti_sorter *sorter, nesti_item_list items, int64_t k) {
   const nesti_ranker *ranker = sorter->ranker;
   const nesti_item_layout *layout = &ranker->layout;
-  uint64_t *marked = &items.items->high;
+  uint64_t *marked = (uint64_t *)items.items;
   uint64_t marks = NESTI_MARKS;
   bool is_refined = false;
   for (int64_t at = 0, used = 0; at < items.count;) {
@@ -60,7 +60,7 @@ nesti_sorted_rows nesti_mark_items(const nesti_sorter *sorter, nesti_item_list i
                                    const nesti_rank_item *sorted, int64_t k) {
   const nesti_ranker *ranker = sorter->ranker;
   const nesti_item_layout *layout = &ranker->layout;
-  nesti_sorted_rows rows = {.marked = &items.items->high, .count = items.count};
+  nesti_sorted_rows rows = {.marked = (uint64_t *)items.items, .count = items.count};
   if (layout->exact ||
       ranker->item_kernels->find_tied_item(layout, sorted, rows.count) == rows.count) {
     ranker->item_kernels->mark_items(layout, sorted, rows.count, NESTI_MARKS, rows.marked);

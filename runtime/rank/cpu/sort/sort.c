@@ -111,7 +111,7 @@ static void sort_into_spare(const nesti_sorter *sorter, nesti_rank_item *items, 
   const nesti_ranker *ranker = sorter->ranker;
   const nesti_item_kernels *kernels = ranker->item_kernels;
   const word_plan plan = plan_words(&ranker->layout, kernels->find_varying(items, count), count);
-  uint64_t *spare_words = &sorter->spare->high;
+  uint64_t *spare_words = (uint64_t *)sorter->spare;
   uint64_t *words = spare_words + count;
   kernels->abridge_items(items, count, &plan.fields, words);
   /* What follows the items is usually the next partition. */
