@@ -4,6 +4,12 @@
 #include "rank/cpu/scan/select.h"
 #include "rank/cpu/sort/sort.h"
 
+enum {
+  FEWEST_SHARED_DRAWS = 2048, /* Fewer take less time than waking a worker. */
+  PIECE_DRAWS = 128,
+  MOST_PIECES = 32
+};
+
 int64_t nesti_sample_place(int64_t total, int64_t draws, int64_t index) {
   uint64_t noise = (uint64_t)(index + 1) * 0x9e3779b97f4a7c15;
   noise = (noise ^ noise >> 29) * 0xbf58476d1ce4e5b9;
@@ -34,6 +40,56 @@ static bool is_improving(const nesti_item_layout *layout, const nesti_rank_item 
   return balance > count / 4;
 }
 
+/* Nearly every draw misses the caches, so the workers share them. */
+typedef struct drawing {
+  nesti_ranker *ranker;
+  nesti_sample *sample;
+  int64_t piece_count;
+  int64_t counts[MOST_PIECES]; /* Each piece's items lie at the place of its first draw. */
+} drawing;
+
+static int64_t first_draw(const drawing *pass, int64_t piece) {
+  return pass->sample->draws * piece / pass->piece_count;
+}
+
+static void draw_piece(void *context, int64_t piece, int worker) {
+  (void)worker;
+  drawing *pass = context;
+  nesti_rank_item *items = pass->sample->items + first_draw(pass, piece);
+  const int64_t end = first_draw(pass, piece + 1);
+  int64_t count = 0;
+  for (int64_t first = first_draw(pass, piece); first < end; first += NESTI_BLOCK_ROWS) {
+    int64_t drawn[NESTI_BLOCK_ROWS];
+    const nesti_rows rows = {0, drawn, nesti_block(first, end).count};
+    for (int i = 0; i < rows.count; i++) {
+      drawn[i] = nesti_sample_place(pass->ranker->query->row_count, pass->sample->draws, first + i);
+    }
+    nesti_row_list list;
+    const nesti_rows selected = nesti_select(pass->ranker, rows, NULL, &list);
+    nesti_encode_items(pass->ranker, selected, items + count);
+    count += selected.count;
+  }
+  pass->counts[piece] = count;
+}
+
+static bool draw(drawing *pass) {
+  nesti_sample *sample = pass->sample;
+  if (sample->draws < FEWEST_SHARED_DRAWS) {
+    pass->piece_count = 1;
+    draw_piece(pass, 0, 0);
+  } else {
+    pass->piece_count = nesti_min(nesti_min(sample->draws / PIECE_DRAWS, 4 * (int64_t)pass->ranker->threads), MOST_PIECES);
+    if (!nesti_ranker_for(pass->ranker, pass->piece_count, draw_piece, pass)) {
+      return false;
+    }
+  }
+  for (int64_t piece = 0; piece < pass->piece_count; piece++) {
+    memmove(sample->items + sample->count, sample->items + first_draw(pass, piece), (size_t)pass->counts[piece] * sizeof *sample->items);
+    sample->count += pass->counts[piece];
+  }
+  return true;
+}
+
 bool nesti_take_sample(nesti_ranker *ranker, int64_t draws, nesti_sample *sample) {
   int64_t rows = ranker->query->row_count;
   draws = nesti_min(draws, rows);
@@ -46,13 +102,9 @@ bool nesti_take_sample(nesti_ranker *ranker, int64_t draws, nesti_sample *sample
   if (!items) {
     return false;
   }
-  for (int64_t first = 0; first < draws; first += NESTI_BLOCK_ROWS) {
-    int64_t drawn[NESTI_BLOCK_ROWS];
-    nesti_row_list list;
-    nesti_rows block = nesti_sample_rows(ranker, draws, first, drawn);
-    block = nesti_select(ranker, block, NULL, &list);
-    nesti_encode_items(ranker, block, items + sample->count);
-    sample->count += block.count;
+  drawing pass = {.ranker = ranker, .sample = sample};
+  if (!draw(&pass)) {
+    return false;
   }
   sample->selected_rows = nesti_min(rows, rows * (sample->count + 1) / draws);
   sample->improving = is_improving(&ranker->layout, items, sample->count);
