@@ -5,6 +5,10 @@
 /* No buffer is this large, and sums of a few such sizes cannot overflow. */
 #define MAX_EXTENT ((int64_t)1 << 56)
 
+enum {
+  QUICK_TEST_ROWS = 1024
+};
+
 static bool extent_overflows(const nest_column *chunk) {
   int64_t step = nesti_stride(chunk);
   int64_t rows = 0;
@@ -116,19 +120,39 @@ static inline bool view_is_sound(const nest_column *chunk, const char *element) 
           ((int64_t)view.offset + view.length <= room));
 }
 
-/* Whether numbers that lie `stride` bytes apart are all from 0 to below `limit`. */
-NESTI_CPU_INLINE bool are_below(nest_type type, int64_t stride, const char *values, int64_t count,
-                                int64_t limit) {
+/* Whether adjacent numbers are all from 0 to below `limit`. */
+NESTI_CPU_INLINE bool are_below(nest_type type, const char *values, int64_t count, int64_t limit) {
   uint64_t signs = 0;
   for (int64_t i = 0; i < count; i++) {
-    const uint64_t raw = nesti_load_raw(type, values + i * stride);
+    const uint64_t raw = nesti_load_raw(type, values + i * nesti_type_bytes(type));
     signs |= raw | ((uint64_t)limit - 1 - raw);
   }
   return (int64_t)signs >= 0;
 }
 
-/* A quick test that passes most columns: adjacent views that all hold their own text, or adjacent
- * indices that are all in range, even in null rows. Failing it proves nothing. */
+/* Whether each view holds its own text, or refers to the likely buffer. */
+NESTI_CPU_INLINE bool views_are_plain(const nest_column *chunk, int64_t begin, int64_t count) {
+  const char *views = nesti_element(chunk, begin);
+  const int32_t number = nesti_likely_buffer(chunk, begin, begin + count);
+  const uint32_t room =
+      number < 0 ? 0 : (uint32_t)nesti_min(chunk->buffers[number].length, INT32_MAX);
+  uint32_t faults = 0;
+  for (int64_t i = 0; i < count; i++) {
+    const char *view = views + i * (int64_t)sizeof(nesti_text_view);
+    const uint32_t length = (uint32_t)nesti_load_raw(NEST_UINT32, view);
+    const uint32_t buffer =
+        (uint32_t)nesti_load_raw(NEST_UINT32, view + offsetof(nesti_text_view, buffer));
+    const uint32_t offset =
+        (uint32_t)nesti_load_raw(NEST_UINT32, view + offsetof(nesti_text_view, offset));
+    const uint32_t fault = (buffer ^ (uint32_t)number) |
+                           (length | offset | (room - length - offset) | (length + offset)) >> 31;
+    faults |= length > NESTI_INLINE_TEXT_BYTES ? fault : 0;
+  }
+  return !faults;
+}
+
+/* A quick test that most rows pass: of views, or of adjacent indices. It takes null rows like any
+ * others, so failing it proves nothing. */
 NESTI_VECTORISED(check_plain_rows,
                  (const nest_column *chunk, int64_t begin, int64_t count, bool *sound),
                  (chunk, begin, count, sound)) {
@@ -137,22 +161,21 @@ NESTI_VECTORISED(check_plain_rows,
   const bool is_signed = nesti_type_is_signed(chunk->type);
   switch (nesti_stride(chunk) == nesti_type_bytes(chunk->type) ? nesti_stride(chunk) : 0) {
   case 1:
-    *sound = are_below(NEST_UINT8, 1, values, count,
+    *sound = are_below(NEST_UINT8, values, count,
                        is_signed ? nesti_min(entries, INT8_MAX + 1) : entries);
     break;
   case 2:
-    *sound = are_below(NEST_UINT16, 2, values, count,
+    *sound = are_below(NEST_UINT16, values, count,
                        is_signed ? nesti_min(entries, INT16_MAX + 1) : entries);
     break;
   case 4:
-    *sound = are_below(NEST_INT32, 4, values, count, entries);
+    *sound = are_below(NEST_INT32, values, count, entries);
     break;
   case 8:
-    *sound = are_below(NEST_INT64, 8, values, count, entries);
+    *sound = are_below(NEST_INT64, values, count, entries);
     break;
   case sizeof(nesti_text_view):
-    *sound =
-        are_below(NEST_INT32, sizeof(nesti_text_view), values, count, NESTI_INLINE_TEXT_BYTES + 1);
+    *sound = views_are_plain(chunk, begin, count);
     break;
   default:
     *sound = false;
@@ -173,9 +196,13 @@ bool nesti_rows_are_sound(const nest_column *chunk, int64_t begin, int64_t end) 
   if (chunk->type == NEST_TEXT || chunk->type == NEST_LARGE_TEXT) {
     return offsets_are_sound(chunk, begin, end);
   }
-  bool sound = false;
-  check_plain_rows(chunk, begin, end - begin, &sound);
-  return sound || each_row_is_sound(*chunk, begin, end);
+  bool sound = true;
+  for (int64_t first = begin; sound && first < end; first += QUICK_TEST_ROWS) {
+    const int64_t count = nesti_min(QUICK_TEST_ROWS, end - first);
+    check_plain_rows(chunk, first, count, &sound);
+    sound = sound || each_row_is_sound(*chunk, first, first + count);
+  }
+  return sound;
 }
 
 const char *nesti_row_fault(const nest_column *chunk) {

@@ -96,6 +96,20 @@ static inline nest_text_buffer nesti_viewed_text(const nest_column *chunk, int64
   return (nest_text_buffer){chunk->buffers[view.buffer].bytes + view.offset, view.length};
 }
 
+/* For NEST_TEXT_VIEW: the long texts of neighbouring rows usually share a buffer. This guesses its
+ * number from the first few rows, which need not be sound. It is -1 if there are no buffers. */
+static inline int32_t nesti_likely_buffer(const nest_column *chunk, int64_t begin, int64_t end) {
+  for (int64_t row = begin; row < nesti_min(end, begin + 32); row++) {
+    nesti_text_view view;
+    memcpy(&view, nesti_element(chunk, row), sizeof view);
+    if (view.length > NESTI_INLINE_TEXT_BYTES && view.buffer >= 0 &&
+        view.buffer < chunk->buffer_count) {
+      return view.buffer;
+    }
+  }
+  return chunk->buffer_count > 0 ? 0 : -1;
+}
+
 /* Whether two dictionaries of one type are views of the same data. `b` may be NULL. */
 static inline bool nesti_same_array(const nest_column *a, const nest_column *b) {
   return b && a->length == b->length && a->values == b->values && a->validity == b->validity &&

@@ -144,6 +144,7 @@ static inline int64_t find_representative(interner *table, uint64_t hash, int64_
     uint64_t held = atomic_load_explicit(&table->slots[slot], memory_order_relaxed);
     if (!held && atomic_compare_exchange_strong(&table->slots[slot], &held,
                                                 hash << 32 | (uint64_t)(row + 1))) {
+      table->is_representative[row / 64] |= (uint64_t)1 << row % 64;
       return row;
     }
     int64_t representative = (int64_t)(uint32_t)held - 1;
@@ -193,6 +194,7 @@ static void assign_block(interner *table, nesti_rows block) {
   _Alignas(64) uint64_t hashes[NESTI_BLOCK_ROWS];
   int64_t representatives[NESTI_BLOCK_ROWS];
   const nesti_rows rows = nesti_filter(table->ranker, block, &list);
+  memset(table->is_representative + block.first / 64, 0, (size_t)(block.count + 63) / 64 * 8);
   hash_keys(table, rows, hashes);
   match_hashes(table, rows, hashes, representatives);
   const nesti_mask differ =
@@ -208,13 +210,8 @@ static void assign_block(interner *table, nesti_rows block) {
   for (int i = 0; rows.count < block.count && i < block.count; i++) {
     numbers[block.first + i] = filtered_out;
   }
-  memset(table->is_representative + block.first / 64, 0, (size_t)(block.count + 63) / 64 * 8);
   for (int i = 0; i < rows.count; i++) {
-    const int64_t row = nesti_row(rows, i);
-    numbers[row] = (uint32_t)representatives[i];
-    if (representatives[i] == row) {
-      table->is_representative[row / 64] |= (uint64_t)1 << row % 64;
-    }
+    numbers[nesti_row(rows, i)] = (uint32_t)representatives[i];
   }
 }
 
@@ -297,7 +294,10 @@ static void number_other_rows(void *context, int64_t slice, int worker) {
        first += 64) {
     const uint64_t others =
         ~table->is_representative[first / 64] & nesti_low_bits((int)nesti_min(64, end - first));
-    for (uint64_t bits = others; bits; bits &= bits - 1) {
+    for (int i = 0; others == UINT64_MAX && i < 64; i++) {
+      numbers[first + i] = numbers[numbers[first + i]];
+    }
+    for (uint64_t bits = others == UINT64_MAX ? 0 : others; bits; bits &= bits - 1) {
       uint32_t *number = &numbers[first + __builtin_ctzll(bits)];
       *number = numbers[*number];
     }

@@ -256,6 +256,12 @@ void nesti_test_wide(const nesti_reader *reader, const nesti_wide_test *test, ne
   nesti_clear_marked(passing, &nulls);
 }
 
+/* Rows that lie close together come from a scan, so the next block is worth prefetching. */
+static bool is_scan(nesti_rows rows) {
+  return (uint64_t)(nesti_row(rows, rows.count - 1) - nesti_row(rows, 0)) <
+         8 * (uint64_t)rows.count;
+}
+
 /* Where a block's texts go. */
 typedef struct text_sink {
   nest_text_buffer *texts;
@@ -283,17 +289,28 @@ static void move_last_texts(const segment *part, text_sink sink, const char *end
   }
 }
 
-static inline void load_listed_offsets(segment part, nest_type offset_type,
-                                       nest_text_buffer *restrict texts) {
+/* Returns where the last of the texts to begin does so. */
+static inline int64_t load_listed_offsets(segment part, nest_type offset_type,
+                                          nest_text_buffer *restrict texts) {
   const int64_t size = nesti_type_bytes(offset_type);
   const char *offsets = (const char *)part.chunk->values + part.chunk->offset * size;
   const char *bytes = part.chunk->bytes;
+  if (is_scan(part.rows)) {
+    for (int64_t at = 0; at < NESTI_BLOCK_ROWS * size; at += 64) {
+      nesti_prefetch(offsets + row_in_chunk(&part, 0) * size,
+                     (size_t)(NESTI_BLOCK_ROWS * size + at));
+    }
+  }
+  int64_t furthest = 0;
+#pragma GCC unroll 2
   for (int i = 0; i < part.rows.count; i++) {
     const char *pair = offsets + (part.rows.list[i] - part.first_row) * size;
     const int64_t begin = (int64_t)nesti_load_raw(offset_type, pair);
     texts[i] = (nest_text_buffer){bytes + begin,
                                   (int64_t)nesti_load_raw(offset_type, pair + size) - begin};
+    furthest = nesti_max(furthest, begin);
   }
+  return furthest;
 }
 
 static void load_offsets(const nesti_reader *reader, const segment *part, text_sink sink) {
@@ -305,16 +322,20 @@ static void load_offsets(const nesti_reader *reader, const segment *part, text_s
     }
     return;
   }
+  const int64_t end = nesti_text_offset(chunk, chunk->length);
+  int64_t furthest = end;
   if (!part->rows.list) {
     reader->text_kernels->locate(nesti_element(chunk, row_in_chunk(part, 0)),
                                  nesti_type_bytes(chunk->type), chunk->bytes, part->rows.count,
                                  texts);
   } else if (chunk->type == NEST_TEXT) {
-    load_listed_offsets(*part, NEST_INT32, texts);
+    furthest = load_listed_offsets(*part, NEST_INT32, texts);
   } else {
-    load_listed_offsets(*part, NEST_INT64, texts);
+    furthest = load_listed_offsets(*part, NEST_INT64, texts);
   }
-  move_last_texts(part, sink, (const char *)chunk->bytes + nesti_text_offset(chunk, chunk->length));
+  if (end - furthest < NESTI_HEAD_BYTES) {
+    move_last_texts(part, sink, chunk->bytes + end);
+  }
 }
 
 /* The end of a chunk's array of values. */
@@ -324,7 +345,9 @@ static const char *end_of_values(const nest_column *chunk) {
 
 /* Short and long texts are told apart without a branch, as they mix at random. A null row's view
  * may hold anything, so it is taken as empty. */
-static void load_any_views(segment part, const nesti_mask *nulls, text_sink sink) {
+static inline __attribute__((always_inline)) void
+load_any_views(segment part, const nesti_mask *nulls, text_sink sink) {
+  const size_t ahead = is_scan(part.rows) ? NESTI_BLOCK_ROWS * sizeof(nesti_text_view) : 0;
   const char *views = nesti_element(part.chunk, 0);
   const nest_text_buffer of_views = {views, end_of_values(part.chunk) - views};
   const nest_text_buffer *const homes[2] = {&of_views, part.chunk->buffers};
@@ -332,7 +355,9 @@ static void load_any_views(segment part, const nesti_mask *nulls, text_sink sink
     const int64_t place = row_in_chunk(&part, i) * (int64_t)sizeof(nesti_text_view);
     nesti_text_view view;
     memcpy(&view, views + place, sizeof view);
-    const int64_t length = view.length & ((int64_t)nesti_mask_has(nulls, part.at + i) - 1);
+    const int64_t length =
+        view.length & ((int64_t)(nulls && nesti_mask_has(nulls, part.at + i)) - 1);
+    nesti_prefetch(views + place, ahead);
     const int64_t if_long = -(int64_t)(length > NESTI_INLINE_TEXT_BYTES);
     const nest_text_buffer home = homes[-if_long][view.buffer & if_long];
     const int64_t inside = place + (int64_t)offsetof(nesti_text_view, prefix);
@@ -345,10 +370,20 @@ static void load_any_views(segment part, const nesti_mask *nulls, text_sink sink
 static void load_views(const nesti_reader *reader, const segment *part, const nesti_mask *nulls,
                        text_sink sink) {
   const nest_column *chunk = part->chunk;
+  const int64_t begin = row_in_chunk(part, 0);
+  const int64_t end = begin + part->rows.count;
   if (!part->rows.list &&
-      reader->text_kernels->locate_inline(nesti_element(chunk, row_in_chunk(part, 0)),
-                                          part->rows.count, sink.texts + part->at)) {
-    move_last_texts(part, sink, end_of_values(chunk));
+      (chunk->length - end) * (int64_t)sizeof(nesti_text_view) >= NESTI_HEAD_BYTES) {
+    const int32_t number = nesti_likely_buffer(chunk, begin, end);
+    const nest_text_buffer buffer =
+        number < 0 ? (nest_text_buffer){no_text, 0} : chunk->buffers[number];
+    if (reader->text_kernels->locate_views(nesti_element(chunk, begin), part->rows.count, number,
+                                           buffer, sink.texts + part->at)) {
+      return;
+    }
+  }
+  if (nesti_mask_is_empty(nulls)) {
+    load_any_views(*part, NULL, sink);
   } else {
     load_any_views(*part, nulls, sink);
   }
@@ -398,12 +433,9 @@ void nesti_read_text(const nesti_reader *reader, nesti_rows rows, nest_text_buff
   replace_nulls(texts, nulls, (nest_text_buffer){no_text, 0});
 }
 
-/* Rows that lie close together come from a scan, which will go on. */
 static size_t bytes_to_next_block(nesti_rows rows, const nest_text_buffer *texts) {
   const uintptr_t bytes = (uintptr_t)texts[rows.count - 1].bytes - (uintptr_t)texts[0].bytes;
-  const bool are_close =
-      (uint64_t)(nesti_row(rows, rows.count - 1) - nesti_row(rows, 0)) < 4 * (uint64_t)rows.count;
-  return !are_close ? 0 : bytes < MOST_BYTES_AHEAD ? bytes : MOST_BYTES_AHEAD;
+  return !is_scan(rows) ? 0 : bytes < MOST_BYTES_AHEAD ? bytes : MOST_BYTES_AHEAD;
 }
 
 bool nesti_read_text_block(const nesti_reader *reader, nesti_rows rows, nesti_text_block *block,

@@ -203,27 +203,40 @@ void locate(const char *offsets, int offset_bytes, const char *bytes, int count,
 }
 
 template <class D>
-HWY_INLINE bool locate_views(D tag, const char *views, size_t begin, size_t end,
-                             nest_text_buffer *texts) {
+HWY_INLINE bool locate_view_rows(D tag, const char *views, size_t begin, size_t end, int32_t number,
+                                 nest_text_buffer buffer, nest_text_buffer *texts) {
   const auto insides =
       hn::Add(hn::ShiftLeft<4>(hn::Iota(tag, 0)), hn::Set(tag, offsetof(nesti_text_view, prefix)));
-  auto too_long = hn::Zero(tag);
+  const auto low_half = hn::Set(tag, UINT32_MAX);
+  auto strays = hn::Zero(tag); /* Gets its sign from any long text that lies elsewhere. */
   for (size_t i = begin; i < end; i += hn::Lanes(tag)) {
     const char *first = views + i * sizeof(nesti_text_view);
+    for (size_t at = 0; at < hn::Lanes(tag) * sizeof(nesti_text_view); at += 64) {
+      nesti_prefetch(first + at, NESTI_BLOCK_ROWS * sizeof(nesti_text_view));
+    }
     hn::Vec<D> heads;
     hn::Vec<D> tails;
     hn::LoadInterleaved2(tag, (const int64_t *)first, heads, tails);
-    const auto lengths = hn::And(heads, hn::Set(tag, UINT32_MAX));
-    too_long = hn::Or(too_long, hn::Sub(hn::Set(tag, NESTI_INLINE_TEXT_BYTES), lengths));
-    store_texts(tag, hn::Add(insides, hn::Set(tag, (int64_t)first)), lengths, texts + i);
+    const auto lengths = hn::And(heads, low_half);
+    const auto offsets =
+        hn::BitCast(tag, hn::ShiftRight<32>(hn::BitCast(hn::RebindToUnsigned<D>(), tails)));
+    const auto is_long = hn::Gt(lengths, hn::Set(tag, NESTI_INLINE_TEXT_BYTES));
+    const auto stray = hn::Or(hn::Neg(hn::And(hn::Xor(tails, hn::Set(tag, number)), low_half)),
+                              hn::Sub(hn::Set(tag, buffer.length - NESTI_HEAD_BYTES), offsets));
+    strays = hn::Or(strays, hn::IfThenElseZero(is_long, stray));
+    const auto starts =
+        hn::IfThenElse(is_long, hn::Add(offsets, hn::Set(tag, (int64_t)buffer.bytes)),
+                       hn::Add(insides, hn::Set(tag, (int64_t)first)));
+    store_texts(tag, starts, lengths, texts + i);
   }
-  return hn::AllFalse(tag, hn::Lt(too_long, hn::Zero(tag)));
+  return hn::AllFalse(tag, hn::Lt(strays, hn::Zero(tag)));
 }
 
-bool locate_inline(const char *views, int count, nest_text_buffer *texts) {
+bool locate_views(const char *views, int count, int32_t number, nest_text_buffer buffer,
+                  nest_text_buffer *texts) {
   const size_t most = (size_t)(count & -LANES);
-  return locate_views(di, views, 0, most, texts) &&
-         locate_views(single, views, most, (size_t)count, texts);
+  return locate_view_rows(di, views, 0, most, number, buffer, texts) &&
+         locate_view_rows(single, views, most, (size_t)count, number, buffer, texts);
 }
 
 struct length_range {
@@ -412,7 +425,7 @@ int64_t mark_different(const nesti_text_block *own, const nesti_text_block *othe
 }
 
 const nesti_text_kernels kernels = {.locate = locate,
-                                    .locate_inline = locate_inline,
+                                    .locate_views = locate_views,
                                     .measure = measure,
                                     .to_numbers = to_numbers,
                                     .hash = hash,

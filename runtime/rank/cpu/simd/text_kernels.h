@@ -79,9 +79,10 @@ typedef struct nesti_text_kernels {
   /* Points `texts` at consecutive rows, given count + 1 offsets of 4 or 8 bytes each. */
   void (*locate)(const char *offsets, int offset_bytes, const char *bytes, int count,
                  nest_text_buffer *texts);
-  /* The same for an array of views. Returns false, having written nonsense, unless every text lies
-   * within its view. */
-  bool (*locate_inline)(const char *views, int count, nest_text_buffer *texts);
+  /* The same for an array of views. Returns false, having written nonsense, unless each text lies
+   * in its view, or in `buffer`, which has that `number`, and not too near its end. */
+  bool (*locate_views)(const char *views, int count, int32_t number, nest_text_buffer buffer,
+                       nest_text_buffer *texts);
   /* Widens `range` to hold the texts. */
   void (*measure)(const nesti_text_block *block, nesti_text_range *range);
   /* Writes the number that each text spells. Returns whether the coding had room for all. */
