@@ -134,21 +134,18 @@ NESTI_CPU_INLINE bool are_below(nest_type type, const char *values, int64_t coun
 NESTI_CPU_INLINE bool views_are_plain(const nest_column *chunk, int64_t begin, int64_t count) {
   const char *views = nesti_element(chunk, begin);
   const int32_t number = nesti_likely_buffer(chunk, begin, begin + count);
-  const uint32_t room =
-      number < 0 ? 0 : (uint32_t)nesti_min(chunk->buffers[number].length, INT32_MAX);
-  uint32_t faults = 0;
+  const int64_t room = number < 0 ? 0 : nesti_min(chunk->buffers[number].length, INT32_MAX);
+  const int64_t wanted = (uint32_t)number;
+  int64_t faults = 0; /* Gets its sign from any. Whole words vectorise better than their halves. */
   for (int64_t i = 0; i < count; i++) {
     const char *view = views + i * (int64_t)sizeof(nesti_text_view);
-    const uint32_t length = (uint32_t)nesti_load_raw(NEST_UINT32, view);
-    const uint32_t buffer =
-        (uint32_t)nesti_load_raw(NEST_UINT32, view + offsetof(nesti_text_view, buffer));
-    const uint32_t offset =
-        (uint32_t)nesti_load_raw(NEST_UINT32, view + offsetof(nesti_text_view, offset));
-    const uint32_t fault = (buffer ^ (uint32_t)number) |
-                           (length | offset | (room - length - offset) | (length + offset)) >> 31;
-    faults |= length > NESTI_INLINE_TEXT_BYTES ? fault : 0;
+    const int64_t length = (int64_t)(nesti_load_raw(NEST_UINT64, view) & UINT32_MAX);
+    const uint64_t place = nesti_load_raw(NEST_UINT64, view + offsetof(nesti_text_view, buffer));
+    const int64_t elsewhere = -((int64_t)(place & UINT32_MAX) ^ wanted);
+    faults |=
+        (NESTI_INLINE_TEXT_BYTES - length) & (elsewhere | (room - length - (int64_t)(place >> 32)));
   }
-  return !faults;
+  return faults >= 0;
 }
 
 /* A quick test that most rows pass: of views, or of adjacent indices. It takes null rows like any
