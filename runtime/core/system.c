@@ -50,19 +50,37 @@ static void limit_memory(nesti_cgroup_limits *limits, int64_t bytes) {
   }
 }
 
-/* Looks for the files of both cgroup versions, from `group` up to the hierarchy's root. */
+/* `list` is separated by commas. */
+static bool names_controller(const char *list, const char *name) {
+  for (; *list; list += *list == ',') {
+    const size_t length = strcspn(list, ",");
+    if (length == strlen(name) && memcmp(list, name, length) == 0) {
+      return true;
+    }
+    list += length;
+  }
+  return false;
+}
+
+/* Reads the limits from `group` up to the hierarchy's root. Version 2 names no controllers. */
 static void read_hierarchy(nesti_cgroup_limits *limits, const char *root, const char *controllers,
                            char *group) {
   for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
     *end = '\0';
     char directory[PATH_MAX];
     (void)snprintf(directory, sizeof directory, "%s/%s%s", root, controllers, group);
-    limit_processors(limits, read_number(directory, "cpu.max", 0),
-                     read_number(directory, "cpu.max", 1));
-    limit_processors(limits, read_number(directory, "cpu.cfs_quota_us", 0),
-                     read_number(directory, "cpu.cfs_period_us", 0));
-    limit_memory(limits, read_number(directory, "memory.max", 0));
-    limit_memory(limits, read_number(directory, "memory.limit_in_bytes", 0));
+    if (!*controllers) {
+      limit_processors(limits, read_number(directory, "cpu.max", 0),
+                       read_number(directory, "cpu.max", 1));
+      limit_memory(limits, read_number(directory, "memory.max", 0));
+    }
+    if (names_controller(controllers, "cpu")) {
+      limit_processors(limits, read_number(directory, "cpu.cfs_quota_us", 0),
+                       read_number(directory, "cpu.cfs_period_us", 0));
+    }
+    if (names_controller(controllers, "memory")) {
+      limit_memory(limits, read_number(directory, "memory.limit_in_bytes", 0));
+    }
   }
 }
 
@@ -81,9 +99,7 @@ nesti_cgroup_limits nesti_read_cgroup_limits(const char *membership, const char 
       continue;
     }
     *group++ = '\0';
-    if (!*controllers || strstr(controllers, "cpu") || strstr(controllers, "memory")) {
-      read_hierarchy(&limits, root, controllers, group);
-    }
+    read_hierarchy(&limits, root, controllers, group);
   }
   (void)fclose(file);
   return limits;
