@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* AddressSanitizer must be told which bytes of a block are in use. */
 #ifdef __SANITIZE_ADDRESS__
@@ -30,7 +31,7 @@ typedef struct nesti_block {
   bool is_wiped_on_fork;
 } block;
 
-/* Sizes are rounded up to a class, with four classes to each power of two. */
+/* The sizes of data are rounded up to a class, with four classes to each power of two. */
 static size_t size_of_class(int size_class) {
   return (size_t)(4 + size_class % 4) * (SMALLEST_BLOCK / 4) << (size_class / 4);
 }
@@ -46,43 +47,49 @@ static int class_of_size(size_t bytes) {
   return size_class;
 }
 
-/* Gets a block from the system. A large one is aligned to huge pages, by mapping more and unmapping
- * the excess. */
+static size_t page_bytes(void) {
+  return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Gets a block from the system. A large one's data is aligned to huge pages, by mapping more and
+ * unmapping the excess. Its header ends a small page before them, so that writing it clears no huge
+ * page: that is left to the workers that use them, side by side. */
 static block *obtain(size_t size) {
   if (size < HUGE_PAGE) {
-    return aligned_alloc(ALIGNMENT, size);
+    return aligned_alloc(ALIGNMENT, sizeof(block) + size);
   }
-  char *start =
-      mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const size_t page = page_bytes();
+  char *start = mmap(NULL, page + size + HUGE_PAGE, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) {
     return NULL;
   }
-  const size_t lead = -(uintptr_t)start % HUGE_PAGE;
+  const size_t lead = -(uintptr_t)(start + page) % HUGE_PAGE;
+  char *data = start + lead + page;
   if (lead != 0) {
     munmap(start, lead);
   }
-  munmap(start + lead + size, HUGE_PAGE - lead);
-  (void)madvise(start + lead, size, MADV_HUGEPAGE);
-  return (block *)(start + lead);
+  munmap(data + size, HUGE_PAGE - lead);
+  (void)madvise(data - page, page + size, MADV_HUGEPAGE);
+  return (block *)data - 1;
 }
 
 static void give_back(block *unused) {
   const size_t size = size_of_class(unused->size_class);
-  ASAN_UNPOISON_MEMORY_REGION(unused, size);
+  ASAN_UNPOISON_MEMORY_REGION(unused + 1, size);
   if (size < HUGE_PAGE) {
     free(unused);
   } else {
-    munmap(unused, size);
+    munmap((char *)(unused + 1) - page_bytes(), page_bytes() + size);
   }
 }
 
 /* Sets whether a forked child gets a block's pages, and returns whether that was done. A child
- * would otherwise keep an idle block's pages after this process has given them back. The huge page
- * with the header is left out, so that the child's lists stay valid. */
+ * would otherwise keep an idle block's pages after this process has given them back. It always gets
+ * the header, so that its lists stay valid. */
 static bool advise_on_fork(block *large, int advice) {
   const size_t size = size_of_class(large->size_class);
-  return size >= SMALLEST_WIPED &&
-         madvise((char *)large + HUGE_PAGE, size - HUGE_PAGE, advice) == 0;
+  return size >= SMALLEST_WIPED && madvise(large + 1, size, advice) == 0;
 }
 
 static block *take_idle(nesti_host_memory *memory, int size_class) {
@@ -120,10 +127,10 @@ void nesti_host_memory_destroy(nesti_host_memory *memory) {
 }
 
 void *nesti_host_allocate(nesti_host_memory *memory, size_t bytes) {
-  if (bytes > size_of_class(NESTI_BLOCK_CLASSES - 1) - sizeof(block)) {
+  if (bytes > size_of_class(NESTI_BLOCK_CLASSES - 1)) {
     return NULL;
   }
-  const int size_class = class_of_size(bytes + sizeof(block));
+  const int size_class = class_of_size(bytes);
   pthread_mutex_lock(&memory->lock);
   block *taken = take_idle(memory, size_class);
   if (!taken || taken->is_wiped_on_fork) {
@@ -141,7 +148,7 @@ void *nesti_host_allocate(nesti_host_memory *memory, size_t bytes) {
   }
   if (taken) {
     *taken = (block){.asked_bytes = bytes, .size_class = size_class};
-    ASAN_POISON_MEMORY_REGION(taken + 1, size_of_class(size_class) - sizeof(block));
+    ASAN_POISON_MEMORY_REGION(taken + 1, size_of_class(size_class));
     ASAN_UNPOISON_MEMORY_REGION(taken + 1, bytes);
     memory->used_bytes += bytes;
     if (memory->used_bytes > memory->peak_bytes) {
