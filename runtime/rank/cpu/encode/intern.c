@@ -34,55 +34,72 @@ typedef struct interner {
   uint64_t *is_representative; /* A bitmap of the rows. */
 } interner;
 
-/* Hashes a column's values, as yet with no final mixing. */
-static void hash_column(const interner *table, const nesti_reader *reader, nesti_rows rows,
-                        uint64_t *hashes) {
+/* Rows whose keys are hashed and then compared. */
+typedef struct keyed_rows {
+  nesti_rows rows;
+  /* The column of bytes that was last read, if any. With only one, it is read only once. */
+  const nesti_reader *reader;
+  nesti_mask nulls;
+  nesti_text_block block;
+} keyed_rows;
+
+static void start_rows(keyed_rows *own, nesti_rows rows) {
+  own->rows = rows;
+  own->reader = NULL;
+}
+
+static const nesti_text_block *read_bytes(keyed_rows *own, const nesti_reader *reader,
+                                          nesti_mask *nulls) {
+  if (own->reader != reader) {
+    own->reader = reader;
+    nesti_read_text_block(reader, own->rows, &own->block, &own->nulls);
+  }
+  *nulls = own->nulls;
+  return &own->block;
+}
+
+/* Gives each row a word, not yet mixed, that is the same for equal values and seldom for others. */
+static void digest_column(const interner *table, const nesti_reader *reader, keyed_rows *own,
+                          uint64_t *digests) {
   const uint64_t seed = table->hash_key.length;
   nesti_mask missing;
   if (nesti_reads_bytes(reader)) {
-    nesti_text_block block;
-    nesti_read_text_block(reader, rows, &block, &missing);
-    const int64_t longest = reader->text_kernels->hash(&block, &table->hash_key, hashes);
-    for (int i = 0; longest > NESTI_HEAD_BYTES && i < rows.count; i++) {
-      const nest_text_buffer text = block.texts[i];
+    const nesti_text_block *block = read_bytes(own, reader, &missing);
+    const int64_t longest = reader->text_kernels->hash(block, &table->hash_key, digests);
+    for (int i = 0; longest > NESTI_HEAD_BYTES && i < block->count; i++) {
+      const nest_text_buffer text = block->texts[i];
       if (text.length > NESTI_HEAD_BYTES) {
-        hashes[i] ^= XXH3_64bits_withSeed(text.bytes, (size_t)text.length, seed);
+        digests[i] ^= XXH3_64bits_withSeed(text.bytes, (size_t)text.length, seed);
       }
     }
   } else {
-    nesti_read_ordered(table->ranker, reader, rows, hashes, &missing);
+    nesti_read_ordered(table->ranker, reader, own->rows, digests, &missing);
   }
-  nesti_overwrite(hashes, &missing, seed);
+  nesti_overwrite(digests, &missing, seed);
 }
 
-static void hash_keys(const interner *table, nesti_rows rows, uint64_t *restrict hashes) {
+static void hash_keys(const interner *table, keyed_rows *own, uint64_t *hashes) {
   const nesti_ranker *ranker = table->ranker;
-  const uint64_t seed = table->hash_key.length;
-  memset(hashes, 0, (size_t)rows.count * sizeof *hashes);
+  for (int i = 0; i < own->rows.count; i++) {
+    hashes[i] = table->hash_key.length;
+  }
   for (size_t key = 0; key < ranker->query->key_count; key++) {
-    _Alignas(64) uint64_t more[NESTI_BLOCK_ROWS];
-    hash_column(table, &ranker->key_readers[key], rows, more);
-    for (int i = 0; i < rows.count; i++) {
-      const uint64_t both[2] = {hashes[i], more[i]};
-      hashes[i] = XXH3_64bits_withSeed(both, sizeof both, seed);
-    }
+    _Alignas(64) uint64_t digests[NESTI_BLOCK_ROWS];
+    digest_column(table, &ranker->key_readers[key], own, digests);
+    ranker->code_kernels->mix(digests, own->rows.count, hashes);
   }
 }
 
-static void compare_texts(const nesti_reader *reader, const nesti_rows rows[2],
+static void compare_texts(const nesti_reader *reader, keyed_rows *own_rows, nesti_rows other_rows,
                           nesti_mask missing[2], nesti_mask *differ) {
-  nesti_text_block own;
   nesti_text_block other;
-  nesti_read_text_block(reader, rows[1], &other, &missing[1]);
-  for (int i = 0; i < other.count; i++) {
-    __builtin_prefetch(other.texts[i].bytes);
-  }
-  nesti_read_text_block(reader, rows[0], &own, &missing[0]);
-  const int64_t longest = reader->text_kernels->mark_different(&own, &other, differ->words);
-  for (int i = 0; longest > NESTI_HEAD_BYTES && i < own.count; i++) {
-    const int64_t length = own.texts[i].length;
+  nesti_read_text_block(reader, other_rows, &other, &missing[1]);
+  const nesti_text_block *own = read_bytes(own_rows, reader, &missing[0]);
+  const int64_t longest = reader->text_kernels->mark_different(own, &other, differ->words);
+  for (int i = 0; longest > NESTI_HEAD_BYTES && i < own->count; i++) {
+    const int64_t length = own->texts[i].length;
     if (length > NESTI_HEAD_BYTES && !nesti_mask_has(differ, i) &&
-        memcmp(own.texts[i].bytes, other.texts[i].bytes, (size_t)length) != 0) {
+        memcmp(own->texts[i].bytes, other.texts[i].bytes, (size_t)length) != 0) {
       differ->words[i / 64] |= (uint64_t)1 << i % 64;
     }
   }
@@ -102,15 +119,15 @@ static void compare_numbers(const nesti_ranker *ranker, const nesti_reader *read
 }
 
 /* Marks each i for which the i-th rows of `own` and `other` have different keys. */
-static nesti_mask compare_keys(const nesti_ranker *ranker, nesti_rows own, nesti_rows other) {
-  const nesti_rows rows[2] = {own, other};
+static nesti_mask compare_keys(const nesti_ranker *ranker, keyed_rows *own, nesti_rows other) {
+  const nesti_rows rows[2] = {own->rows, other};
   nesti_mask differ = {{0}};
   for (size_t key = 0; key < ranker->query->key_count; key++) {
     const nesti_reader *reader = &ranker->key_readers[key];
     nesti_mask missing[2];
     nesti_mask values_differ = {{0}};
     if (nesti_reads_bytes(reader)) {
-      compare_texts(reader, rows, missing, &values_differ);
+      compare_texts(reader, own, other, missing, &values_differ);
     } else {
       compare_numbers(ranker, reader, rows, missing, &values_differ);
     }
@@ -120,13 +137,15 @@ static nesti_mask compare_keys(const nesti_ranker *ranker, nesti_rows own, nesti
           values_differ.words[word] | (missing[0].words[word] ^ missing[1].words[word]);
     }
   }
-  const nesti_mask all = nesti_full_mask(own.count);
+  const nesti_mask all = nesti_full_mask(other.count);
   nesti_keep_marked(&differ, &all);
   return differ;
 }
 
 static bool same_keys(const nesti_ranker *ranker, int64_t a, int64_t b) {
-  nesti_mask differ = compare_keys(ranker, (nesti_rows){a, NULL, 1}, (nesti_rows){b, NULL, 1});
+  keyed_rows own;
+  start_rows(&own, (nesti_rows){a, NULL, 1});
+  nesti_mask differ = compare_keys(ranker, &own, (nesti_rows){b, NULL, 1});
   return nesti_mask_is_empty(&differ);
 }
 
@@ -195,10 +214,12 @@ static void assign_block(interner *table, nesti_rows block) {
   int64_t representatives[NESTI_BLOCK_ROWS];
   const nesti_rows rows = nesti_filter(table->ranker, block, &list);
   memset(table->is_representative + block.first / 64, 0, (size_t)(block.count + 63) / 64 * 8);
-  hash_keys(table, rows, hashes);
+  keyed_rows own;
+  start_rows(&own, rows);
+  hash_keys(table, &own, hashes);
   match_hashes(table, rows, hashes, representatives);
   const nesti_mask differ =
-      compare_keys(table->ranker, rows, (nesti_rows){0, representatives, rows.count});
+      compare_keys(table->ranker, &own, (nesti_rows){0, representatives, rows.count});
   for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
     for (uint64_t bits = differ.words[word]; bits; bits &= bits - 1) {
       const int i = 64 * word + __builtin_ctzll(bits);

@@ -309,6 +309,7 @@ static inline int64_t load_listed_offsets(segment part, nest_type offset_type,
     texts[i] = (nest_text_buffer){bytes + begin,
                                   (int64_t)nesti_load_raw(offset_type, pair + size) - begin};
     furthest = nesti_max(furthest, begin);
+    nesti_prefetch(bytes + begin, 0);
   }
   return furthest;
 }

@@ -147,8 +147,24 @@ void splice(const uint64_t *fields, int count, const nesti_splicing *how, uint64
   splice_rows(single, fields, count & -LANES, count, *how, codes);
 }
 
+/* The steps and constants are those that end SplitMix64. */
+template <class D>
+HWY_INLINE void mix_rows(D d, const uint64_t *words, int begin, int end, uint64_t *hashes) {
+  for (int i = begin; i < end; i += (int)hn::Lanes(d)) {
+    auto hash = hn::Add(hn::LoadU(d, hashes + i), hn::LoadU(d, words + i));
+    hash = hn::Mul(hn::Xor(hash, hn::ShiftRight<30>(hash)), hn::Set(d, 0xbf58476d1ce4e5b9));
+    hash = hn::Mul(hn::Xor(hash, hn::ShiftRight<27>(hash)), hn::Set(d, 0x94d049bb133111eb));
+    hn::StoreU(hn::Xor(hash, hn::ShiftRight<31>(hash)), d, hashes + i);
+  }
+}
+
+void mix(const uint64_t *words, int count, uint64_t *hashes) {
+  mix_rows(whole, words, 0, count & -LANES, hashes);
+  mix_rows(single, words, count & -LANES, count, hashes);
+}
+
 const nesti_code_kernels kernels = {
-    .widen = widen, .widen_bits = widen_bits, .encode = encode, .splice = splice};
+    .widen = widen, .widen_bits = widen_bits, .encode = encode, .splice = splice, .mix = mix};
 
 } // namespace HWY_NAMESPACE
 } // namespace

@@ -32,6 +32,8 @@ typedef struct nesti_code_kernels {
   bool (*encode)(const uint64_t *raw, const uint64_t *nulls, int count, const nesti_coding *coding,
                  int shift, uint64_t *codes);
   void (*splice)(const uint64_t *fields, int count, const nesti_splicing *how, uint64_t *codes);
+  /* Mixes one more word into each hash. */
+  void (*mix)(const uint64_t *words, int count, uint64_t *hashes);
 } nesti_code_kernels;
 
 NESTI_EXTERN_C const nesti_code_kernels *nesti_code_kernels_for(nesti_isa isa);
