@@ -182,9 +182,10 @@ NESTI_VECTORISED(check_plain_rows,
 static bool each_row_is_sound(nest_column chunk, int64_t begin, int64_t end) {
   bool sound = true;
   for (int64_t row = begin; row < end; row++) {
-    sound &= nesti_is_null(&chunk, row) |
-             (chunk.dictionary ? nesti_raw(&chunk, row) < (uint64_t)chunk.dictionary->length
-                               : view_is_sound(&chunk, nesti_element(&chunk, row)));
+    const bool may_follow = chunk.dictionary
+                                ? nesti_raw(&chunk, row) < (uint64_t)chunk.dictionary->length
+                                : view_is_sound(&chunk, nesti_element(&chunk, row));
+    sound &= may_follow || nesti_is_null(&chunk, row);
   }
   return sound;
 }
