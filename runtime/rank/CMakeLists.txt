@@ -28,7 +28,10 @@ target_sources(nestrt_objects PRIVATE
   cpu/prune/best.c
   cpu/prune/counting.c
   cpu/prune/cutoff.c
+  cpu/prune/cutoff_plan.c
   cpu/prune/group_table.c
+  cpu/prune/key_index.c
+  cpu/prune/pass.c
   cpu/prune/plan.c
   cpu/prune/prune.c
   cpu/scan/ranker.c

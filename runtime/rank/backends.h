@@ -31,9 +31,9 @@ typedef enum nesti_rank_method {
   NESTI_RANK_SAMPLED_PARTITIONS = 1 << 15,
   NESTI_RANK_REFINED_TIES = 1 << 16, /* sort/refine.c */
   NESTI_RANK_CUTOFF = 1 << 17,       /* prune/cutoff.h, as are the next three. */
-  NESTI_RANK_SCATTERED_SHORT_GROUPS = 1 << 18,
-  NESTI_RANK_ONE_ROUND = 1 << 19,
-  NESTI_RANK_CUTOFF_THEN_TABLE = 1 << 20,
+  NESTI_RANK_KEY_RANGE = 1 << 18,
+  NESTI_RANK_SECOND_ROUND = 1 << 19,
+  NESTI_RANK_GRADE_LISTS = 1 << 20,
   NESTI_RANK_SHARED_TIES = 1 << 21, /* partition/splitter_tree.c, as is the next. */
   NESTI_RANK_SPLIT_BY_COLUMNS = 1 << 22,
   NESTI_RANK_WORDS = 1 << 23, /* partition/words.h */

@@ -1,6 +1,7 @@
 /* Every method of the CPU agrees with the reference, with the kernels of each instruction set. */
 #include "directed.h"
-#include "rank/cpu/prune/group_table.h"
+#include "rank/cpu/simd/key_hash.h"
+#include "rank/cpu/simd/scan_kernels.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -194,7 +195,7 @@ Test(methods, a_cutoff_loses_no_stray_key) {
       nest_ranking *ranking = NULL;
       cr_assert_eq(rank_with_hooks(runtimes[TWO_WORKERS], &query, &hooks, &ranking, NULL), NEST_OK);
       cr_assert(hooks.methods & NESTI_RANK_CUTOFF);
-      cr_assert_eq((hooks.methods & NESTI_RANK_CUTOFF_THEN_TABLE) != 0, is_small);
+      cr_assert_eq((hooks.methods & NESTI_RANK_GRADE_LISTS) != 0, is_small);
       cr_assert_eq(ranking->group_count, groups + 1);
       cr_assert_eq(ranking->rows[strays[i] < 0 ? 0 : groups * query.k], stray_row);
       nest_ranking_destroy(ranking);

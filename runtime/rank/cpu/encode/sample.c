@@ -78,13 +78,15 @@ static bool draw(drawing *pass) {
     pass->piece_count = 1;
     draw_piece(pass, 0, 0);
   } else {
-    pass->piece_count = nesti_min(nesti_min(sample->draws / PIECE_DRAWS, 4 * (int64_t)pass->ranker->threads), MOST_PIECES);
+    pass->piece_count = nesti_min(
+        nesti_min(sample->draws / PIECE_DRAWS, 4 * (int64_t)pass->ranker->threads), MOST_PIECES);
     if (!nesti_ranker_for(pass->ranker, pass->piece_count, draw_piece, pass)) {
       return false;
     }
   }
   for (int64_t piece = 0; piece < pass->piece_count; piece++) {
-    memmove(sample->items + sample->count, sample->items + first_draw(pass, piece), (size_t)pass->counts[piece] * sizeof *sample->items);
+    memmove(sample->items + sample->count, sample->items + first_draw(pass, piece),
+            (size_t)pass->counts[piece] * sizeof *sample->items);
     sample->count += pass->counts[piece];
   }
   return true;

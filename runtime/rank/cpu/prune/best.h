@@ -11,7 +11,7 @@
 #include "rank/query.h"
 
 enum {
-  NESTI_SORTED_BEST = 8, /* The largest k that has sorted lists. */
+  NESTI_SORTED_BEST = 12, /* The largest k that has sorted lists. */
   /* Dense ties always need sorted lists, so are not pruned beyond this k. */
   NESTI_MOST_DISTINCT_BEST = 64
 };

@@ -1,6 +1,7 @@
 #include "rank/cpu/prune/counting.h"
 
 #include "rank/cpu/encode/packing.h"
+#include "rank/cpu/prune/pass.h"
 #include "rank/cpu/scan/select.h"
 
 #include <math.h>
@@ -69,20 +70,6 @@ static bool choose_cutoff(counting_pass *pass, const nesti_sample *sample, doubl
   return true;
 }
 
-/* Appends the marked ones of a block's rows to a log. */
-static void log_marked(const nesti_ranker *ranker, nesti_rows rows, const uint64_t *keys,
-                       const uint64_t *codes, const nesti_mask *marked, nesti_item_list *log) {
-  nesti_row_list places;
-  const int count = ranker->scan_kernels->list_bits(marked->words, 0, places.rows);
-  const nesti_item_layout layout = ranker->layout;
-  nesti_rank_item *items = log->items + log->count;
-  for (int i = 0; i < count; i++) {
-    const int place = (int)places.rows[i];
-    items[i] = nesti_make_item(&layout, keys[place], codes[place], nesti_row(rows, place));
-  }
-  log->count += count;
-}
-
 static void count_block(const counting_pass *pass, nesti_rows block, uint64_t *counters,
                         nesti_item_list *log) {
   nesti_ranker *ranker = pass->ranker;
@@ -101,7 +88,7 @@ static void count_block(const counting_pass *pass, nesti_rows block, uint64_t *c
   nesti_mask within = nesti_full_mask(rows.count);
   nesti_clear_marked(&within, &beyond);
   const int64_t first = log->count;
-  log_marked(ranker, rows, keys, codes, &within, log);
+  log->count += nesti_make_marked_items(ranker, rows, keys, codes, &within, log->items + first);
 #pragma GCC unroll 4
   for (int i = 0; i < rows.count; i++) {
     counters[keys[i]]++;
@@ -132,7 +119,8 @@ static void complete_block(const counting_pass *pass, nesti_rows block, nesti_it
   for (int i = 0; i < rows.count; i++) {
     marked.words[i / 64] |= (uint64_t)(codes[i] > pass->cutoff) << i % 64;
   }
-  log_marked(ranker, rows, keys, codes, &marked, log);
+  log->count +=
+      nesti_make_marked_items(ranker, rows, keys, codes, &marked, log->items + log->count);
 }
 
 /* The first pass or, once `is_short` is set, the second. */

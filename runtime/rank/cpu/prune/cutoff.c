@@ -1,295 +1,421 @@
 #include "rank/cpu/prune/cutoff.h"
 
 #include "rank/cpu/encode/packing.h"
-#include "rank/cpu/prune/group_table.h"
-#include "rank/cpu/scan/select.h"
-#include "rank/cpu/sort/scatter.h"
-
-#include <math.h>
 
 enum {
-  /* A cut-off that admits fewer of the sample's rows would be too noisy. */
-  FEWEST_SAMPLED_WITHIN = 32,
-  COUNTS_PER_PIECE = 1 << 15
+  ENTRIES_PER_PIECE = 1 << 14, /* Of the loop that merges the workers' tables. */
+  CACHED_LIST_BYTES = 1 << 18  /* Lists that take more are prefetched. */
 };
 
-/* A cut-off that lets more of the rows through is no better than the table alone. */
-static const double LARGEST_SHARE = 0.25;
-/* Up to this share, it is cheaper to sort all the rows within it than to offer them to a table. */
-static const double LARGEST_SORTED_SHARE = 0.08;
+/* The keys from `min` to `max`, both included. */
+typedef struct key_span {
+  uint64_t min;
+  uint64_t max;
+} key_span;
 
-/* The `place`-th best order code in the sample. `list` is storage for sample->count + 2 words. */
-static uint64_t sampled_code(const nesti_item_layout *layout, const nesti_sample *sample,
-                             int64_t place, uint64_t *list) {
-  list[1] = (uint64_t)sample->count;
-  for (int64_t i = 0; i < sample->count; i++) {
-    uint64_t code = nesti_item_code(layout, sample->items[i]);
-    list[2 + i] = code - (code == UINT64_MAX);
-  }
-  nesti_best_cut(list, place, 0);
-  return list[0];
-}
+/* One worker's table. Its arrays are indexed by group, and the plan says which are in use. */
+typedef struct candidate_table {
+  key_span *keys_seen;
+  nesti_grade_lists lists;
+  uint32_t *counts; /* Of candidates. One that overflows only makes its group seem short. */
+  uint8_t *is_seen;
+} candidate_table;
 
-/* Whether the groups have like values. If they do, half of the pairs of rows within a group lie on
- * opposite sides of the overall median. This asks for 40%. */
-static bool groups_are_alike(const nesti_item_layout *layout, const nesti_sample *sample,
-                             uint64_t median) {
-  int64_t pairs = 0;
-  int64_t split_pairs = 0;
-  int64_t sides[2] = {0, 0};
-  for (int64_t i = 0; i < sample->count; i++) {
-    nesti_rank_item item = sample->items[i];
-    if (i > 0 && nesti_item_key(layout, item) != nesti_item_key(layout, sample->items[i - 1])) {
-      sides[0] = sides[1] = 0;
-    }
-    bool side = nesti_item_code(layout, item) > median;
-    pairs += sides[0] + sides[1];
-    split_pairs += sides[!side];
-    sides[side]++;
-  }
-  return split_pairs * 5 > pairs * 2;
-}
-
-static int64_t count_within(const nesti_item_layout *layout, const nesti_sample *sample,
-                            uint64_t cutoff) {
-  int64_t within = 0;
-  for (int64_t i = 0; i < sample->count; i++) {
-    within += nesti_item_code(layout, sample->items[i]) <= cutoff;
-  }
-  return within;
-}
-
-/* Whether the keys may be all the integers in a range, which is what lets the second round be
- * skipped. The margin allows for a rough estimate of the groups. */
-static bool may_have_no_gaps(const nesti_ranker *ranker, double groups,
-                             const nesti_prune_plan *plan) {
-  return plan->method == NESTI_RANK_DENSE_TABLE && ranker->query->key_count == 1 &&
-         !nesti_type_is_text(ranker->key_readers->type) && (double)plan->groups < 1.3 * groups + 64;
-}
-
-bool nesti_plan_cutoff(nesti_ranker *ranker, const nesti_sample *sample, double groups,
-                       nesti_prune_plan *plan) {
-  const nesti_item_layout *layout = &ranker->layout;
-  double k = (double)ranker->query->k;
-  /* The share of the rows that the cut-off should admit: k for each group, and 4.5 standard
-   * deviations more, so that hardly any group is short. `place` adds one deviation for the sample's
-   * own error. */
-  double share = (k + 4.5 * sqrt(k) + 8) * groups / (double)sample->selected_rows;
-  double expected = fmax(share * (double)sample->count, FEWEST_SAMPLED_WITHIN);
-  int64_t place = (int64_t)(expected + sqrt(expected));
-  bool notes_key_range = may_have_no_gaps(ranker, groups, plan);
-  int64_t per_worker = 2 * place * sample->selected_rows / sample->count / plan->workers;
-  bool feeds_table =
-      expected > LARGEST_SORTED_SHARE * (double)sample->count || per_worker > 4 * plan->log_items;
-  if (ranker->query->ties == NEST_TIES_DENSE || expected > LARGEST_SHARE * (double)sample->count ||
-      (feeds_table && !notes_key_range)) {
-    return true;
-  }
-  uint64_t *list = nesti_ranker_allocate(ranker, sample->count + 2, sizeof *list);
-  if (!list) {
-    return false;
-  }
-  uint64_t median = sampled_code(layout, sample, sample->count / 2, list);
-  uint64_t cutoff = sampled_code(layout, sample, place, list);
-  nesti_ranker_release(ranker, list);
-  plan->has_cutoff = nesti_leading_test(ranker, &cutoff, &plan->cutoff_test) &&
-                     count_within(layout, sample, cutoff) < 2 * place &&
-                     groups_are_alike(layout, sample, median);
-  plan->cutoff = cutoff;
-  plan->notes_key_range = plan->has_cutoff && notes_key_range;
-  plan->feeds_table = feeds_table;
-  plan->log_items = plan->has_cutoff && !feeds_table ? per_worker : plan->log_items;
-  return true;
-}
-
-/* The search for short groups with a dense table: counts each log's rows by key, and adds up the
- * counts. */
-typedef struct short_groups_pass {
-  const nesti_ranker *ranker;
-  const nesti_item_list *logs;
-  int64_t workers;
+typedef struct first_round {
+  nesti_prune_pass *pass;
   nesti_short_groups *short_groups;
-  int64_t *counts; /* Indexed by log * the number of buckets + bucket. */
+  char *tables;
+  key_span keys_seen; /* By all the workers. */
   int64_t piece_count;
-} short_groups_pass;
+  _Atomic int64_t short_count;
+} first_round;
 
-static void count_log(void *context, int64_t log_index, int worker) {
-  (void)worker;
-  const short_groups_pass *pass = context;
-  const nesti_ranker *ranker = pass->ranker;
-  nesti_item_list log = pass->logs[log_index];
-  int64_t bucket_count = pass->short_groups->buckets.last + 1;
-  int64_t *counts =
-      memset(pass->counts + log_index * bucket_count, 0, (size_t)bucket_count * sizeof *counts);
-  for (int64_t first = 0; first < log.count; first += NESTI_BLOCK_ROWS) {
-    _Alignas(32) uint64_t keys[NESTI_BLOCK_ROWS];
-    _Alignas(32) uint64_t codes[NESTI_BLOCK_ROWS];
-    _Alignas(32) uint32_t buckets[NESTI_BLOCK_ROWS];
-    int size = nesti_block(first, log.count).count;
-    ranker->item_kernels->split_items(&ranker->layout, log.items + first, size, keys, codes);
-    ranker->item_kernels->find_buckets(keys, 1, size, &pass->short_groups->buckets, buckets);
-    nesti_count_buckets(buckets, size, counts);
+/* One worker's state. Few rows of a block are candidates, so those of several blocks wait, and are
+ * then dealt with together. Meanwhile their filter columns are fetched. */
+typedef struct scanner {
+  int64_t rows[2 * NESTI_BLOCK_ROWS + NESTI_LIST_SLACK];
+  int waiting;
+  key_span key_values; /* The range of the key column so far, in nesti_ordered form. */
+  first_round *round;
+  int64_t number;
+  candidate_table table;
+  nesti_log log;
+} scanner;
+
+/* How many entries a table has: the groups and the two cold ones, in whole cache lines. */
+static int64_t entries_of(const nesti_prune_plan *plan) {
+  return (plan->groups + 2 + 63) / 64 * 64;
+}
+
+static int64_t entry_bytes(const nesti_cutoff *cutoff) {
+  return cutoff->list_length > 0 ? cutoff->list_length * (int64_t)sizeof(uint16_t)
+                                 : (int64_t)sizeof(uint32_t);
+}
+
+static bool marks_keys(const nesti_prune_plan *plan) {
+  return plan->method == NESTI_RANK_DENSE_TABLE && !plan->cutoff.expects_no_gaps;
+}
+
+int64_t nesti_cutoff_table_bytes(const nesti_prune_plan *plan) {
+  return 64 + entries_of(plan) * (entry_bytes(&plan->cutoff) + marks_keys(plan));
+}
+
+static candidate_table table_of(const first_round *round, int64_t number) {
+  const nesti_prune_plan *plan = round->pass->plan;
+  char *memory = round->tables + number * nesti_cutoff_table_bytes(plan);
+  char *entries = memory + 64;
+  return (candidate_table){
+      .keys_seen = (key_span *)memory,
+      .lists = {(uint16_t *)entries, plan->cutoff.list_length,
+                (int)nesti_min(round->pass->ranker->query->k, plan->cutoff.list_length),
+                (uint32_t)plan->groups},
+      .counts = (uint32_t *)entries,
+      .is_seen = (uint8_t *)entries + entries_of(plan) * entry_bytes(&plan->cutoff)};
+}
+
+static void clear_table(const nesti_prune_plan *plan, candidate_table table) {
+  *table.keys_seen = (key_span){UINT64_MAX, 0};
+  memset(table.counts, table.lists.length > 0 ? 0xff : 0,
+         (size_t)(entries_of(plan) * entry_bytes(&plan->cutoff)));
+  memset(table.is_seen, 0, marks_keys(plan) ? (size_t)entries_of(plan) : 0);
+}
+
+/* Most blocks lie within the range so far, and checking that needs no encoding. */
+static void note_key_range(scanner *own, nesti_rows rows) {
+  nesti_ranker *ranker = own->round->pass->ranker;
+  key_span *values = &own->key_values;
+  const nesti_range_test so_far = {values->min, values->max - values->min, false};
+  if (values->min <= values->max && nesti_all_pass(ranker, ranker->key_readers, rows, so_far)) {
+    return;
+  }
+  _Alignas(64) uint64_t words[NESTI_BLOCK_ROWS];
+  nesti_mask missing;
+  nesti_read_ordered(ranker, ranker->key_readers, rows, words, &missing);
+  ranker->scan_kernels->widen_range(words, rows.count, &values->min, &values->max);
+  nesti_encode(ranker, &ranker->keys, rows, words);
+  key_span *seen = own->table.keys_seen;
+  ranker->scan_kernels->widen_range(words, rows.count, &seen->min, &seen->max);
+}
+
+/* Notes that these rows' keys exist: by a mark for each, or by giving them slots. */
+static void note_each_key(const scanner *own, nesti_rows rows) {
+  const nesti_prune_pass *pass = own->round->pass;
+  nesti_key_index *index = &own->round->short_groups->index;
+  if (atomic_load_explicit(&index->has_overflowed, memory_order_relaxed)) {
+    return; /* The second round is now certain, and will find all the keys that have no slot. */
+  }
+  _Alignas(64) uint64_t keys[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint32_t groups[NESTI_BLOCK_ROWS];
+  nesti_encode(pass->ranker, &pass->ranker->keys, rows, keys);
+  nesti_index_keys(index, own->number, keys, rows.count, marks_keys(pass->plan) ? groups : NULL);
+  if (marks_keys(pass->plan)) {
+    uint8_t *is_seen = own->table.is_seen;
+#pragma GCC unroll 8
+    for (int i = 0; i < rows.count; i++) {
+      is_seen[groups[i]] = true;
+    }
   }
 }
 
-static bool is_short(const short_groups_pass *pass, int64_t bucket) {
-  int64_t last = pass->short_groups->buckets.last;
-  /* The first and last buckets mix all the keys beyond the table, so their counts prove nothing. */
-  if (bucket == 0 || bucket >= last) {
-    return true;
+/* Finds the groups and grades of a block of candidates. */
+static void find_grades(const first_round *round, int64_t number, const nesti_grade_lists *lists,
+                        const uint64_t *keys, const uint64_t *codes, int count, uint32_t *groups,
+                        uint32_t *grades) {
+  const nesti_prune_pass *pass = round->pass;
+  nesti_index_keys(&round->short_groups->index, number, keys, count, groups);
+  if (pass->plan->groups * entry_bytes(&pass->plan->cutoff) > CACHED_LIST_BYTES) {
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+      __builtin_prefetch(lists->grades + (size_t)groups[i] * (size_t)lists->length);
+    }
   }
+  pass->ranker->item_kernels->find_buckets(codes, 1, count, &pass->plan->cutoff.grades, grades);
+}
+
+/* Adds a block of candidates to the table, and logs those that may be kept. */
+static void log_candidates(scanner *own, nesti_rows rows) {
+  nesti_ranker *ranker = own->round->pass->ranker;
+  nesti_rank_item *end = own->log.items + own->log.count;
+  _Alignas(64) uint64_t keys[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint64_t codes[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint32_t groups[NESTI_BLOCK_ROWS];
+  nesti_encode(ranker, &ranker->keys, rows, keys);
+  nesti_encode(ranker, &ranker->order, rows, codes);
+  if (own->table.lists.length > 0) {
+    _Alignas(64) uint32_t grades[NESTI_BLOCK_ROWS];
+    nesti_mask entered = {{0}};
+    find_grades(own->round, own->number, &own->table.lists, keys, codes, rows.count, groups,
+                grades);
+    ranker->scan_kernels->add_grades(&own->table.lists, groups, grades, rows.count, entered.words);
+    own->log.count += nesti_make_marked_items(ranker, rows, keys, codes, &entered, end);
+    return;
+  }
+  nesti_index_keys(&own->round->short_groups->index, own->number, keys, rows.count, groups);
+  for (int i = 0; i < rows.count; i++) {
+    own->table.counts[groups[i]]++;
+  }
+  ranker->item_kernels->make_items(&ranker->layout, keys, codes, rows, end);
+  own->log.count += rows.count;
+}
+
+/* Filters and logs the first `count` candidates that wait, unless the log has no room. */
+static void log_waiting(scanner *own, int count) {
+  nesti_prune_pass *pass = own->round->pass;
+  if (own->log.count + count <= own->log.capacity || nesti_grow_log(pass, &own->log)) {
+    const nesti_rows rows = {0, own->rows, count};
+    nesti_row_list list;
+    log_candidates(own, pass->plan->cutoff.filters_first ? rows
+                                                         : nesti_filter(pass->ranker, rows, &list));
+  }
+  own->waiting -= count;
+  memmove(own->rows, own->rows + count, (size_t)own->waiting * sizeof *own->rows);
+}
+
+static void scan_block(scanner *own, nesti_rows rows) {
+  nesti_ranker *ranker = own->round->pass->ranker;
+  const nesti_cutoff *cutoff = &own->round->pass->plan->cutoff;
+  nesti_row_list filtered;
+  if (cutoff->filters_first) {
+    rows = nesti_filter(ranker, rows, &filtered);
+  }
+  if (rows.count == 0) {
+    return;
+  }
+  const int earlier = own->waiting;
+  const nesti_rows found = nesti_list_leading(ranker, rows, cutoff->test, own->rows + earlier);
+  own->waiting += found.count;
+  if (!cutoff->filters_first) {
+    nesti_prefetch_filters(ranker, found);
+  }
+  if (cutoff->expects_no_gaps) {
+    note_key_range(own, rows);
+  } else {
+    note_each_key(own, rows);
+  }
+  if (own->waiting > NESTI_BLOCK_ROWS) {
+    log_waiting(own, earlier);
+  }
+}
+
+static void scan_morsels(void *context, int64_t number, int worker) {
+  (void)worker;
+  first_round *round = context;
+  nesti_prune_pass *pass = round->pass;
+  scanner own = {.key_values = {UINT64_MAX, 0},
+                 .round = round,
+                 .number = number,
+                 .table = table_of(round, number),
+                 .log = pass->logs[number]};
+  clear_table(pass->plan, own.table);
+  for (int64_t row = 0, end = 0; nesti_take_morsel(pass, &row, &end);) {
+    for (; row < end; row += NESTI_BLOCK_ROWS) {
+      scan_block(&own, nesti_block(row, end));
+    }
+  }
+  if (own.waiting > 0) {
+    log_waiting(&own, own.waiting);
+  }
+  pass->logs[number] = own.log;
+}
+
+/* Adds another worker's lists for some groups to `whole`, a place at a time. */
+static void merge_lists(const nesti_ranker *ranker, const nesti_grade_lists *whole,
+                        const uint16_t *other, nesti_rows groups) {
+  for (int place = 0; place < whole->k; place++) {
+    _Alignas(64) uint32_t listed[NESTI_BLOCK_ROWS];
+    _Alignas(64) uint32_t grades[NESTI_BLOCK_ROWS];
+    int count = 0;
+    for (int64_t group = groups.first; group < groups.first + groups.count; group++) {
+      const uint16_t grade = other[group * whole->length + place];
+      listed[count] = (uint32_t)group;
+      grades[count] = grade;
+      count += grade != NESTI_NO_GRADE;
+    }
+    if (count == 0) {
+      return;
+    }
+    nesti_mask entered;
+    ranker->scan_kernels->add_grades(whole, listed, grades, count, entered.words);
+  }
+}
+
+static void merge_table(const nesti_prune_pass *pass, candidate_table whole, candidate_table other,
+                        nesti_rows groups) {
+  const int64_t end = groups.first + groups.count;
+  if (whole.lists.length > 0) {
+    merge_lists(pass->ranker, &whole.lists, other.lists.grades, groups);
+  } else {
+    for (int64_t group = groups.first; group < end; group++) {
+      whole.counts[group] += other.counts[group];
+    }
+  }
+  if (marks_keys(pass->plan)) {
+    for (int64_t group = groups.first; group < end; group++) {
+      whole.is_seen[group] |= other.is_seen[group];
+    }
+  }
+}
+
+/* Whether any row may have had the key of a group that is not cold. */
+static bool may_exist(const first_round *round, const candidate_table *whole, int64_t group) {
+  const nesti_prune_plan *plan = round->pass->plan;
+  if (plan->cutoff.expects_no_gaps) {
+    const uint64_t key = plan->first_key + (uint64_t)(group - 1);
+    return round->keys_seen.min <= key && key <= round->keys_seen.max;
+  }
+  return marks_keys(plan) ? whole->is_seen[group]
+                          : nesti_index_has_group(&round->short_groups->index, group);
+}
+
+/* Sets the bits of a block of groups, and returns how many are short. */
+static int64_t mark_short(const first_round *round, const candidate_table *whole,
+                          nesti_rows groups) {
+  const int64_t k = round->pass->ranker->query->k;
+  const int64_t last = round->pass->plan->groups;
+  const nesti_grade_lists lists = whole->lists;
+  uint32_t *bits = round->short_groups->bits;
+  memset(bits + groups.first / 32, 0, (size_t)groups.count / 8);
   int64_t count = 0;
-  for (int64_t log_index = 0; log_index < pass->workers; log_index++) {
-    count += pass->counts[log_index * (last + 1) + bucket];
+  const int64_t end = nesti_min(groups.first + groups.count, last + 1);
+  for (int64_t group = nesti_max(groups.first, 1); group < end; group++) {
+    const bool has_few = lists.length > 0
+                             ? lists.grades[group * lists.length + k - 1] == NESTI_NO_GRADE
+                             : whole->counts[group] < k;
+    if (has_few & may_exist(round, whole, group)) {
+      bits[group / 32] |= (uint32_t)1 << group % 32;
+      count++;
+    }
   }
-  return count < pass->ranker->query->k;
+  return count;
 }
 
-static int64_t words_of(const nesti_short_groups *short_groups) {
-  return short_groups->buckets.last / 32 + 1;
-}
-
-static void mark_short(void *context, int64_t piece, int worker) {
+/* Merges the workers' tables into the first, for some of the groups. */
+static void merge_piece(void *context, int64_t piece, int worker) {
   (void)worker;
-  const short_groups_pass *pass = context;
-  int64_t words = words_of(pass->short_groups);
-  int64_t end = words * (piece + 1) / pass->piece_count;
-  for (int64_t word = words * piece / pass->piece_count; word < end; word++) {
-    uint32_t bits = 0;
-    for (int bit = 0; bit < 32; bit++) {
-      bits |= (uint32_t)is_short(pass, 32 * word + bit) << bit;
+  first_round *round = context;
+  const nesti_prune_plan *plan = round->pass->plan;
+  const candidate_table whole = table_of(round, 0);
+  const int64_t end = nesti_slice_begin(entries_of(plan), round->piece_count, piece + 1);
+  int64_t short_count = 0;
+  for (int64_t first = nesti_slice_begin(entries_of(plan), round->piece_count, piece); first < end;
+       first += NESTI_BLOCK_ROWS) {
+    for (int64_t number = 1; number < plan->workers; number++) {
+      merge_table(round->pass, whole, table_of(round, number), nesti_block(first, end));
     }
-    pass->short_groups->bits[word] = bits;
+    short_count += mark_short(round, &whole, nesti_block(first, end));
   }
+  atomic_fetch_add(&round->short_count, short_count);
 }
 
-/* Notes whether the complete groups are one range of keys, which is cheaper to test than the
- * bitmap. */
-static void look_for_complete_range(nesti_short_groups *short_groups) {
-  int64_t first = INT64_MAX;
-  int64_t last = 0;
-  int64_t complete = 0;
-  for (int64_t word = 0; word < words_of(short_groups); word++) {
-    uint32_t others = ~short_groups->bits[word];
-    if (others) {
-      first = nesti_min(first, 32 * word + __builtin_ctz(others));
-      last = 32 * word + nesti_bit_width(others) - 1;
-      complete += __builtin_popcount(others);
-    }
+static bool has_cold_keys(const first_round *round) {
+  const nesti_prune_plan *plan = round->pass->plan;
+  if (plan->cutoff.expects_no_gaps) {
+    return round->keys_seen.min < plan->first_key ||
+           round->keys_seen.max - plan->first_key >= (uint64_t)plan->groups;
   }
-  short_groups->complete_is_range = complete > 0 && complete == last - first + 1;
-  short_groups->complete_range = (nesti_key_span){short_groups->buckets.first + (uint64_t)first,
-                                                  short_groups->buckets.first + (uint64_t)last};
+  const uint8_t *is_seen = table_of(round, 0).is_seen;
+  return marks_keys(plan) ? is_seen[0] || is_seen[plan->groups + 1]
+                          : round->short_groups->index.has_overflowed;
 }
 
-static inline uint64_t home_of(const nesti_short_groups *short_groups, uint64_t key) {
-  return key * NESTI_KEY_HASH >> short_groups->hash_shift;
-}
-
-/* Counts a log's rows by key, in a hash table. A key that finds both of its slots taken goes
- * uncounted, and so is treated as short. */
-static void count_hashed_keys(const nesti_item_layout *layout, nesti_item_list log,
-                              const nesti_short_groups *short_groups, int64_t *counts) {
-  for (int64_t i = 0; i < log.count; i++) {
-    uint64_t key = nesti_item_key(layout, log.items[i]);
-    uint64_t slot = home_of(short_groups, key);
-    slot += counts[slot] > 0 && short_groups->complete_keys[slot] != key;
-    if (counts[slot] == 0 || short_groups->complete_keys[slot] == key) {
-      short_groups->complete_keys[slot] = key;
-      counts[slot]++;
-    }
+static bool find_short_groups(first_round *round) {
+  const nesti_prune_plan *plan = round->pass->plan;
+  nesti_short_groups *short_groups = round->short_groups;
+  round->keys_seen = (key_span){UINT64_MAX, 0};
+  for (int64_t number = 0; plan->cutoff.expects_no_gaps && number < plan->workers; number++) {
+    const key_span seen = *table_of(round, number).keys_seen;
+    round->keys_seen.min = seen.min < round->keys_seen.min ? seen.min : round->keys_seen.min;
+    round->keys_seen.max = seen.max > round->keys_seen.max ? seen.max : round->keys_seen.max;
   }
-}
-
-/* Leaves only the keys with at least k rows, and returns whether there are any. All other slots get
- * a copy of one of those, so that no key value is needed to mean "empty". */
-static bool keep_complete_keys(uint64_t *keys, const int64_t *counts, int64_t slots, int64_t k) {
-  int64_t first = 0;
-  while (first < slots && counts[first] < k) {
-    first++;
-  }
-  for (int64_t slot = 0; first < slots && slot < slots; slot++) {
-    keys[slot] = keys[counts[slot] < k ? first : slot];
-  }
-  return first < slots;
-}
-
-/* The search for short groups with a hashed table. */
-static bool find_complete_keys(nesti_ranker *ranker, const nesti_prune_plan *plan,
-                               const nesti_item_list *logs, nesti_short_groups *short_groups) {
-  int bits = nesti_bit_width((uint64_t)plan->groups) + 2;
-  int64_t slots = ((int64_t)1 << bits) + 1;
-  *short_groups = (nesti_short_groups){.hash_shift = 64 - bits};
-  short_groups->complete_keys =
-      nesti_ranker_allocate(ranker, slots, sizeof *short_groups->complete_keys);
-  int64_t *counts = nesti_ranker_allocate(ranker, slots, sizeof *counts);
-  if (!counts) {
+  round->piece_count = nesti_min(plan->workers * entries_of(plan) / ENTRIES_PER_PIECE,
+                                 entries_of(plan) / NESTI_BLOCK_ROWS) +
+                       1;
+  if (!nesti_ranker_for(round->pass->ranker, round->piece_count, merge_piece, round)) {
     return false;
   }
-  memset(counts, 0, (size_t)slots * sizeof *counts);
-  for (int64_t log_index = 0; log_index < plan->workers; log_index++) {
-    count_hashed_keys(&ranker->layout, logs[log_index], short_groups, counts);
-  }
-  if (!keep_complete_keys(short_groups->complete_keys, counts, slots, ranker->query->k)) {
-    nesti_ranker_release(ranker, short_groups->complete_keys);
-    short_groups->complete_keys = NULL;
-  }
-  nesti_ranker_release(ranker, counts);
+  short_groups->count = round->short_count;
+  short_groups->has_cold = has_cold_keys(round);
+  short_groups->index.room = 0;
+  short_groups->bits[0] |= 1;
+  short_groups->bits[(plan->groups + 1) / 32] |= (uint32_t)1 << (plan->groups + 1) % 32;
   return true;
 }
 
-static void mark_short_keys(const nesti_short_groups *short_groups, const uint64_t *keys, int count,
-                            nesti_mask *marked) {
-  for (int begin = 0; begin < count; begin += 64) {
-    uint64_t bits = 0;
-    for (int64_t i = nesti_min(begin + 64, count) - 1; i >= begin; i--) {
-      const uint64_t *home = short_groups->complete_keys + home_of(short_groups, keys[i]);
-      bits = 2 * bits + ((home[0] != keys[i]) & (home[1] != keys[i]));
+/* Removes from a log the rows that are not in the merged lists. An item may lack the low bits of
+ * its code, which can only make its grade better. */
+static void sift_log(void *context, int64_t number, int worker) {
+  (void)worker;
+  const first_round *round = context;
+  const nesti_ranker *ranker = round->pass->ranker;
+  const nesti_grade_lists lists = table_of(round, 0).lists;
+  nesti_log *log = &round->pass->logs[number];
+  int64_t kept = 0;
+  for (int64_t first = 0; first < log->count && !nesti_ranker_halted(ranker);
+       first += NESTI_BLOCK_ROWS) {
+    _Alignas(64) uint64_t keys[NESTI_BLOCK_ROWS];
+    _Alignas(64) uint64_t codes[NESTI_BLOCK_ROWS];
+    _Alignas(64) uint32_t groups[NESTI_BLOCK_ROWS];
+    _Alignas(64) uint32_t grades[NESTI_BLOCK_ROWS];
+    nesti_mask listed = {{0}};
+    const int count = nesti_block(first, log->count).count;
+    ranker->item_kernels->split_items(&ranker->layout, log->items + first, count, keys, codes);
+    for (int i = 0; i < NESTI_BLOCK_ROWS; i += 4) {
+      nesti_prefetch(log->items + first, (size_t)(NESTI_BLOCK_ROWS + i) * sizeof *log->items);
     }
-    marked->words[begin / 64] = bits;
+    find_grades(round, number, &lists, keys, codes, count, groups, grades);
+    ranker->scan_kernels->mark_listed(&lists, groups, grades, count, listed.words);
+    kept += nesti_copy_marked_items(ranker, log->items + first, &listed, log->items + kept);
   }
+  log->count = kept;
 }
 
-bool nesti_find_short_groups(nesti_ranker *ranker, const nesti_prune_plan *plan,
-                             const nesti_item_list *logs, nesti_short_groups *short_groups) {
-  if (plan->method == NESTI_RANK_HASHED_TABLE) {
-    return find_complete_keys(ranker, plan, logs, short_groups);
-  }
-  *short_groups = (nesti_short_groups){.buckets = nesti_dense_buckets(plan)};
-  int64_t bucket_count = short_groups->buckets.last + 1;
-  short_groups_pass pass = {ranker,        logs,
-                            plan->workers, short_groups,
-                            NULL,          1 + plan->workers * bucket_count / COUNTS_PER_PIECE};
-  short_groups->bits =
-      nesti_ranker_allocate(ranker, words_of(short_groups), sizeof *short_groups->bits);
-  pass.counts = nesti_ranker_allocate(ranker, plan->workers * bucket_count, sizeof *pass.counts);
-  bool done = pass.counts && nesti_ranker_for(ranker, plan->workers, count_log, &pass) &&
-              nesti_ranker_for(ranker, pass.piece_count, mark_short, &pass);
-  nesti_ranker_release(ranker, pass.counts);
-  if (done) {
-    look_for_complete_range(short_groups);
-  }
+bool nesti_log_candidates(nesti_prune_pass *pass, nesti_short_groups *short_groups) {
+  nesti_ranker *ranker = pass->ranker;
+  const nesti_prune_plan *plan = pass->plan;
+  *short_groups = (nesti_short_groups){
+      .bits = nesti_ranker_allocate(ranker, entries_of(plan) / 32, sizeof *short_groups->bits)};
+  first_round round = {.pass = pass,
+                       .short_groups = short_groups,
+                       .tables = nesti_ranker_allocate(ranker, plan->workers,
+                                                       (size_t)nesti_cutoff_table_bytes(plan))};
+  const bool done =
+      round.tables && nesti_make_key_index(ranker, plan, &short_groups->index) &&
+      nesti_run_round(pass, scan_morsels, &round) && find_short_groups(&round) &&
+      (plan->cutoff.list_length == 0 || nesti_ranker_for(ranker, plan->workers, sift_log, &round));
+  nesti_ranker_release(ranker, round.tables);
   return done;
 }
 
-nesti_rows nesti_short_group_rows(nesti_ranker *ranker, const nesti_short_groups *short_groups,
-                                  nesti_rows block, nesti_row_list *list) {
-  if (!short_groups->complete_keys && !short_groups->bits) {
-    return block;
+void nesti_release_short_groups(const nesti_ranker *ranker, nesti_short_groups *short_groups) {
+  nesti_ranker_release(ranker, short_groups->bits);
+  nesti_ranker_release(ranker, short_groups->index.memory);
+}
+
+nesti_rows nesti_rest_of_short_groups(const nesti_prune_pass *pass,
+                                      nesti_short_groups *short_groups, int64_t number,
+                                      nesti_rows block, nesti_row_list *list) {
+  nesti_ranker *ranker = pass->ranker;
+  nesti_row_list filtered;
+  if (pass->plan->cutoff.filters_first || short_groups->index.has_overflowed) {
+    block = nesti_filter(ranker, block, &filtered);
   }
-  _Alignas(32) uint64_t keys[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint64_t words[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint32_t groups[NESTI_BLOCK_ROWS];
   nesti_mask marked = {{0}};
-  nesti_encode(ranker, &ranker->keys, block, keys);
-  if (short_groups->complete_keys) {
-    mark_short_keys(short_groups, keys, block.count, &marked);
-  } else if (short_groups->complete_is_range) {
-    nesti_raw_range others =
-        nesti_raw_between(short_groups->complete_range.min, short_groups->complete_range.max);
-    ranker->scan_kernels->mark_outside(keys, block.count, &others, marked.words);
-  } else {
-    _Alignas(32) uint32_t buckets[NESTI_BLOCK_ROWS];
-    ranker->item_kernels->find_buckets(keys, 1, block.count, &short_groups->buckets, buckets);
-    ranker->scan_kernels->mark_members(buckets, block.count, short_groups->bits, marked.words);
+  nesti_encode(ranker, &ranker->keys, block, words);
+  nesti_index_keys(&short_groups->index, number, words, block.count, groups);
+  ranker->scan_kernels->mark_members(groups, block.count, short_groups->bits, marked.words);
+  nesti_row_list short_rows;
+  const nesti_rows rows = nesti_marked_rows(ranker, block, &marked, &short_rows);
+  if (rows.count == 0) {
+    return (nesti_rows){0};
   }
-  return nesti_marked_rows(ranker, block, &marked, list);
+  const nesti_rows selected = nesti_select(ranker, rows, NULL, list);
+  nesti_encode(ranker, &ranker->order, selected, words);
+  int count = 0;
+  for (int i = 0; i < selected.count; i++) {
+    list->rows[count] = nesti_row(selected, i);
+    count += words[i] > pass->plan->cutoff.code;
+  }
+  return (nesti_rows){0, list->rows, count};
 }

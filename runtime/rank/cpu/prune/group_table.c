@@ -1,127 +1,160 @@
 #include "rank/cpu/prune/group_table.h"
 
 #include "rank/cpu/scan/select.h"
+#include "rank/cpu/simd/key_hash.h"
 
 enum {
   COLD = 0, /* The group of a key that has no room. */
-  /* After this many, a key is cold. So keys that collide cannot make a ranking slow. */
-  MOST_PROBES = 16,
-  ROOMY_SLOTS = 1 << 14,
-  CACHED_GROUPS = 1 << 18 /* With more groups than this, their bounds are prefetched. */
+  ROOMY_SLOTS = 1 << 15,
+  CACHED_BYTES = 1 << 20 /* Bounds that take more are prefetched. */
 };
 
-/* A slot of the hash table. It is empty while its group is COLD. */
-typedef struct nesti_key_slot {
-  uint64_t key;
-  uint64_t group;
-} key_slot;
-
 static int64_t slots_for(const nesti_prune_plan *plan) {
-  bool hashed = plan->method == NESTI_RANK_HASHED_TABLE || plan->method == NESTI_RANK_HOT_KEYS;
+  if (plan->method != NESTI_RANK_HASHED_TABLE && plan->method != NESTI_RANK_HOT_KEYS) {
+    return 0;
+  }
   /* A key that is not in its home slot costs a mispredicted branch, so small tables are kept
    * emptier. */
-  int64_t slots = nesti_max(2 * plan->groups, nesti_min(8 * plan->groups, ROOMY_SLOTS));
-  return hashed ? slots + MOST_PROBES : 0;
+  return nesti_max(2 * plan->groups, nesti_min(4 * plan->groups, ROOMY_SLOTS)) +
+         NESTI_FEWEST_HOMES + NESTI_MOST_PROBES;
 }
 
 size_t nesti_group_table_bytes(const nesti_prune_plan *plan, nesti_best_rules rules) {
-  size_t bytes = (size_t)slots_for(plan) * sizeof(key_slot) +
-                 (size_t)(plan->groups + 2) * ((size_t)rules.words * 8 + sizeof(uint32_t));
+  const size_t slots = (size_t)slots_for(plan);
+  const size_t lists = (size_t)plan->groups + 2;
+  const size_t bytes = slots * sizeof(nesti_keyed_bound) + lists * (size_t)rules.words * 8 +
+                       (slots > 0 ? slots : lists) * sizeof(uint32_t);
   return (bytes + 127) & ~(size_t)127;
 }
 
 nesti_group_table nesti_make_group_table(const nesti_ranker *ranker, const nesti_prune_plan *plan,
                                          nesti_best_rules rules, void *memory) {
-  int64_t slots = slots_for(plan);
-  nesti_group_table table = {
-      .ranker = ranker, .plan = plan, .rules = rules, .group_count = plan->groups};
-  table.best = (uint64_t *)((key_slot *)memory + slots);
-  table.rough_bounds = (uint32_t *)(table.best + (plan->groups + 2) * rules.words);
+  const int64_t slots = slots_for(plan);
+  nesti_group_table table = {.ranker = ranker, .plan = plan, .rules = rules};
+  table.best = (uint64_t *)((nesti_keyed_bound *)memory + slots);
+  uint32_t *last_array = (uint32_t *)(table.best + (plan->groups + 2) * rules.words);
   if (slots > 0) {
-    table.slots = memset(memory, 0, (size_t)slots * sizeof(key_slot));
-    table.slot_count = (uint64_t)(slots - MOST_PROBES);
-    table.group_count = 0;
+    table.slots = memory;
+    table.slot_groups = memset(last_array, COLD, (size_t)slots * sizeof *last_array);
+    table.homes = (uint64_t)(slots - NESTI_MOST_PROBES);
+    for (int64_t slot = 0; slot < slots; slot++) {
+      table.slots[slot] = (nesti_keyed_bound){nesti_unused_key((uint64_t)slot), UINT64_MAX};
+    }
+  } else {
+    table.rough_bounds = memset(last_array, 0xff, (size_t)(plan->groups + 2) * sizeof *last_array);
+    table.group_count = plan->groups;
   }
-  memset(table.rough_bounds, 0xff, (size_t)(plan->groups + 2) * sizeof(uint32_t));
   for (int64_t group = 0; group <= table.group_count + 1; group++) {
     nesti_best_reset(rules, table.best + group * rules.words);
   }
   return table;
 }
 
-/* Finds or inserts a key by linear probing from `slot`. Returns its group, or COLD. */
-static uint32_t probe_further(nesti_group_table *table, key_slot *slot, uint64_t key) {
-  for (int probes = 0; probes < MOST_PROBES; probes++, slot++) {
-    if (slot->group == COLD && table->group_count < table->plan->groups) {
-      *slot = (key_slot){key, (uint64_t)++table->group_count};
-      nesti_best_reset(table->rules, table->best + table->group_count * table->rules.words);
-    }
-    if (slot->key == key || slot->group == COLD) {
-      return (uint32_t)slot->group;
-    }
-  }
-  return COLD;
+static bool has_room(const nesti_group_table *table) {
+  return table->group_count < table->plan->groups;
 }
 
-static inline key_slot *home_of(key_slot *slots, uint64_t slot_count, uint64_t key) {
-  return slots + (uint64_t)((__uint128_t)(key * NESTI_KEY_HASH) * slot_count >> 64);
+static void add_group(nesti_group_table *table, uint32_t slot) {
+  table->slot_groups[slot] = (uint32_t)++table->group_count;
+  nesti_best_reset(table->rules, table->best + table->group_count * table->rules.words);
 }
+
+/* Looks for a key from its home slot on, and inserts it if there is room. Returns whether `slot` is
+ * then the key's. */
+static bool probe(nesti_group_table *table, uint64_t key, uint32_t *slot) {
+  for (int probes = 0; probes < NESTI_MOST_PROBES; probes++, ++*slot) {
+    if (table->slots[*slot].key == key) {
+      return true;
+    }
+    if (table->slots[*slot].key == nesti_unused_key(*slot)) {
+      if (!has_room(table)) {
+        return false;
+      }
+      table->slots[*slot].key = key;
+      add_group(table, *slot);
+      return true;
+    }
+  }
+  return false;
+}
+
+/* What a hashed table knows of a block of rows. */
+typedef struct lookup {
+  _Alignas(64) uint32_t slots[NESTI_BLOCK_ROWS];
+  nesti_mask found;    /* The rows whose slot holds their key. */
+  nesti_mask admitted; /* Those within their bounds, and all that were not found. */
+} lookup;
 
 /* Looks in every key's home slot without branches, and then probes for the keys that were not
- * there. */
-static void find_hashed_groups(nesti_group_table *table, const uint64_t *keys, int count,
-                               uint32_t *groups) {
-  key_slot *slots = table->slots;
-  uint64_t slot_count = table->slot_count;
-  key_slot *homes[NESTI_BLOCK_ROWS];
-#pragma GCC unroll 2
+ * there. Hot keys are only ever at home. */
+static void look_up(nesti_group_table *table, bool ties_lose, const uint64_t *keys,
+                    const uint64_t *codes, int count, lookup *rows) {
+  const nesti_scan_kernels *kernels = table->ranker->scan_kernels;
+  const nesti_keyed_bound *slots = table->slots;
+  const uint64_t homes = table->homes;
+  _Alignas(64) nesti_keyed_bound copies[NESTI_BLOCK_ROWS];
+#pragma GCC unroll 4
   for (int i = 0; i < count; i++) {
-    homes[i] = home_of(slots, slot_count, keys[i]);
-    __builtin_prefetch(homes[i]);
+    const uint64_t home = nesti_home_of(keys[i], homes);
+    rows->slots[i] = (uint32_t)home;
+    copies[i] = slots[home];
   }
-#pragma GCC unroll 2
-  for (int i = 0; i < count; i++) {
-    groups[i] = (uint32_t)homes[i]->group & -(uint32_t)(homes[i]->key == keys[i]);
-  }
-  /* Once a table of hot keys is full, a miss is taken as cold. The commonest keys came first, so
-   * they got their home slots. */
-  if (table->plan->method == NESTI_RANK_HOT_KEYS && table->group_count == table->plan->groups) {
+  rows->found = rows->admitted = (nesti_mask){{0}};
+  kernels->mark_keyed(keys, codes, copies, count, ties_lose, rows->found.words,
+                      rows->admitted.words);
+  if (table->plan->method == NESTI_RANK_HOT_KEYS) {
     return;
   }
-  int missed[NESTI_BLOCK_ROWS];
-  int64_t missed_count = 0;
-  for (int i = 0; i < count; i++) {
-    missed[missed_count] = i;
-    missed_count += groups[i] == COLD;
-  }
+  nesti_mask missed = nesti_full_mask(count);
+  nesti_clear_marked(&missed, &rows->found);
+  nesti_row_list places;
+  const int missed_count = kernels->list_bits(missed.words, 0, places.rows);
   for (int m = 0; m < missed_count; m++) {
-    int i = missed[m];
-    groups[i] = probe_further(table, homes[i], keys[i]);
+    const int64_t i = places.rows[m];
+    if (probe(table, keys[i], &rows->slots[i])) {
+      copies[i] = slots[rows->slots[i]];
+    }
+  }
+  if (missed_count > 0) {
+    kernels->mark_keyed(keys, codes, copies, count, ties_lose, rows->found.words,
+                        rows->admitted.words);
   }
 }
 
-static void find_groups(nesti_group_table *table, const uint64_t *keys, int count,
-                        uint32_t *groups) {
-  if (table->slots) {
-    find_hashed_groups(table, keys, count, groups);
-  } else {
-    nesti_bucket_map buckets = nesti_dense_buckets(table->plan);
-    table->ranker->item_kernels->find_buckets(keys, 1, count, &buckets, groups);
+/* A key is taken to be hot when it is met a second time, before another has taken its slot. */
+static void learn_hot_keys(nesti_group_table *table, const uint64_t *keys, const lookup *rows) {
+  nesti_row_list list;
+  const int count = table->ranker->scan_kernels->list_bits(rows->admitted.words, 0, list.rows);
+  for (int i = 0; i < count && has_room(table); i++) {
+    const uint32_t slot = rows->slots[list.rows[i]];
+    const uint64_t is_free = -(uint64_t)(table->slot_groups[slot] == COLD);
+    const uint64_t difference = table->slots[slot].key ^ keys[list.rows[i]];
+    table->slots[slot].key ^= difference & is_free;
+    if ((difference | ~is_free) == 0) {
+      add_group(table, slot);
+    }
   }
 }
 
-/* Lists the indices of the codes that are within their groups' bounds. The whole bound is read only
- * where its top half ties. */
-static int list_admitted(const nesti_group_table *table, nesti_best_rules rules,
-                         const uint64_t *codes, const uint32_t *groups, int count, int64_t *list) {
+/* For a dense table: finds the rows' groups, and marks those within their bounds. The whole bound
+ * is read only where its top half ties. */
+static nesti_mask mark_admitted(const nesti_group_table *table, bool ties_lose,
+                                const uint64_t *keys, const uint64_t *codes, int count,
+                                uint32_t *groups) {
   const nesti_ranker *ranker = table->ranker;
+  const nesti_bucket_map buckets = nesti_dense_buckets(table->plan);
+  ranker->item_kernels->find_buckets(keys, 1, count, &buckets, groups);
+  if ((size_t)table->group_count * sizeof *table->rough_bounds > CACHED_BYTES) {
+    for (int i = 0; i < count; i++) {
+      __builtin_prefetch(table->rough_bounds + groups[i]);
+    }
+  }
   nesti_mask admitted = {{0}};
   nesti_mask unsure = {{0}};
-  for (int i = 0; table->group_count > CACHED_GROUPS && i < count; i++) {
-    __builtin_prefetch(table->rough_bounds + groups[i]);
-  }
   ranker->scan_kernels->mark_bounded(codes, groups, count, table->rough_bounds, admitted.words,
                                      unsure.words);
+  nesti_best_rules rules = table->rules;
+  rules.ties_lose = ties_lose;
   for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
     for (uint64_t bits = unsure.words[word]; bits; bits &= bits - 1) {
       int bit = __builtin_ctzll(bits);
@@ -130,116 +163,145 @@ static int list_admitted(const nesti_group_table *table, nesti_best_rules rules,
                               << bit;
     }
   }
-  return ranker->scan_kernels->list_bits(admitted.words, 0, list);
+  return admitted;
 }
 
-static inline __attribute__((always_inline)) void add_codes(nesti_group_table *table,
-                                                            nesti_best_rules rules,
-                                                            const uint64_t *codes,
-                                                            const uint32_t *groups, int count) {
+/* Codes to add to the lists of groups that are not cold. */
+typedef struct additions {
+  uint64_t codes[NESTI_BLOCK_ROWS];
+  uint32_t groups[NESTI_BLOCK_ROWS];
+  uint32_t slots[NESTI_BLOCK_ROWS];
+  int count;
+} additions;
+
+static inline __attribute__((always_inline)) void
+add_codes(nesti_group_table *table, nesti_best_rules rules, const additions *added) {
   uint64_t *all_best = table->best;
   uint32_t *rough_bounds = table->rough_bounds;
-  for (int i = 0; i < count; i++) {
-    size_t group = groups[i];
+  nesti_keyed_bound *slots = table->slots;
+  for (int i = 0; i < added->count; i++) {
+    const size_t group = added->groups[i];
     uint64_t *best = all_best + group * (size_t)rules.words;
-    nesti_best_add(rules, best, codes[i]);
-    rough_bounds[group] = (uint32_t)(best[0] >> 32);
+    nesti_best_add(rules, best, added->codes[i]);
+    if (slots) {
+      slots[added->slots[i]].bound = best[0];
+    } else {
+      rough_bounds[group] = (uint32_t)(best[0] >> 32);
+    }
   }
 }
 
 /* Each branch inlines add_codes with constant rules, so that its loop is specialised for that form
  * of list. */
-static void add_to_lists(nesti_group_table *table, const uint64_t *codes, const uint32_t *groups,
-                         int count) {
+static void add_to_lists(nesti_group_table *table, const additions *added) {
   nesti_best_rules rules = table->rules;
   if (!rules.sorted) {
-    add_codes(table, (nesti_best_rules){.k = rules.k, .words = rules.words}, codes, groups, count);
+    add_codes(table, (nesti_best_rules){.k = rules.k, .words = rules.words}, added);
   } else if (rules.distinct) {
-    add_codes(table, rules, codes, groups, count);
+    add_codes(table, rules, added);
   } else if (rules.k == 1) {
-    add_codes(table, (nesti_best_rules){.k = 1, .words = 1, .sorted = true}, codes, groups, count);
+    add_codes(table, (nesti_best_rules){.k = 1, .words = 1, .sorted = true}, added);
   } else if (rules.k == 2) {
-    add_codes(table, (nesti_best_rules){.k = 2, .words = 2, .sorted = true}, codes, groups, count);
+    add_codes(table, (nesti_best_rules){.k = 2, .words = 2, .sorted = true}, added);
   } else {
-    add_codes(table, (nesti_best_rules){.k = rules.k, .words = rules.k, .sorted = true}, codes,
-              groups, count);
+    add_codes(table, (nesti_best_rules){.k = rules.k, .words = rules.k, .sorted = true}, added);
   }
 }
 
-/* Removes the rows of cold groups, whose lists must stay empty, and returns how many remain. Most
- * blocks have none, unless the table is of hot keys. */
-static int drop_cold(const nesti_group_table *table, uint64_t *codes, uint32_t *groups, int count) {
-  uint32_t last = (uint32_t)table->plan->groups;
-  int any_cold = 0;
-  for (int i = 0; i < count; i++) {
-    any_cold |= groups[i] - 1 >= last;
-  }
-  if (!any_cold) {
-    return count;
-  }
-  int64_t warm = 0;
-  for (int i = 0; i < count; i++) {
-    uint32_t group = groups[i];
-    codes[warm] = codes[i];
-    groups[warm] = group;
-    warm += group - 1 < last;
-  }
-  return (int)warm;
-}
-
-int nesti_group_table_offer(nesti_group_table *table, nesti_rows rows, const uint64_t *keys,
-                            const uint64_t *codes, nesti_rank_item *kept) {
-  _Alignas(32) uint32_t groups[NESTI_BLOCK_ROWS];
-  nesti_row_list admitted;
-  find_groups(table, keys, rows.count, groups);
-  int count = list_admitted(table, table->rules, codes, groups, rows.count, admitted.rows);
-
-  _Alignas(32) uint64_t own_keys[NESTI_BLOCK_ROWS];
-  _Alignas(32) uint64_t own_codes[NESTI_BLOCK_ROWS];
-  _Alignas(32) uint32_t own_groups[NESTI_BLOCK_ROWS];
+/* Adds the marked rows' codes to the lists. `places` has each row's slot if the table is hashed,
+ * and otherwise its group. */
+static void add_marked(nesti_group_table *table, const nesti_mask *marked, const uint64_t *codes,
+                       const uint32_t *places) {
+  nesti_row_list list;
+  const int count = table->ranker->scan_kernels->list_bits(marked->words, 0, list.rows);
+  const uint32_t *slot_groups = table->slot_groups;
   const uint64_t *best = table->best;
-  size_t words = (size_t)table->rules.words;
+  const size_t words = (size_t)table->rules.words;
+  const uint32_t last = (uint32_t)table->plan->groups;
+  additions added;
+  int warm = 0;
   for (int i = 0; i < count; i++) {
-    int64_t place = admitted.rows[i];
-    __builtin_prefetch(best + groups[place] * words);
-    own_keys[i] = keys[place];
-    own_codes[i] = codes[place];
-    own_groups[i] = groups[place];
-    admitted.rows[i] = rows.list ? rows.list[place] : rows.first + place;
+    const uint32_t place = places[list.rows[i]];
+    const uint32_t group = slot_groups ? slot_groups[place] : place;
+    __builtin_prefetch(best + group * words);
+    __builtin_prefetch(best + group * words + words - 1);
+    added.codes[warm] = codes[list.rows[i]];
+    added.groups[warm] = group;
+    added.slots[warm] = place;
+    warm += group - 1 < last; /* The cold groups' lists must stay empty. */
   }
-  const nesti_ranker *ranker = table->ranker;
-  ranker->item_kernels->make_items(&ranker->layout, own_keys, own_codes,
-                                   (nesti_rows){0, admitted.rows, count}, kept);
-  add_to_lists(table, own_codes, own_groups, drop_cold(table, own_codes, own_groups, count));
-  return count;
+  added.count = warm;
+  add_to_lists(table, &added);
+}
+
+static void log_marked(const nesti_group_table *table, nesti_rows rows, const uint64_t *keys,
+                       const uint64_t *codes, const nesti_mask *marked, nesti_log *log) {
+  log->count +=
+      nesti_make_marked_items(table->ranker, rows, keys, codes, marked, log->items + log->count);
+}
+
+void nesti_group_table_offer(nesti_group_table *table, nesti_rows rows, const uint64_t *keys,
+                             const uint64_t *codes, nesti_log *log, nesti_log *cold_log) {
+  if (!table->slots) {
+    _Alignas(64) uint32_t groups[NESTI_BLOCK_ROWS];
+    const nesti_mask admitted =
+        mark_admitted(table, table->rules.ties_lose, keys, codes, rows.count, groups);
+    log_marked(table, rows, keys, codes, &admitted, log);
+    add_marked(table, &admitted, codes, groups);
+    return;
+  }
+  lookup looked;
+  look_up(table, table->rules.ties_lose, keys, codes, rows.count, &looked);
+  nesti_mask warm = looked.admitted;
+  nesti_keep_marked(&warm, &looked.found);
+  add_marked(table, &warm, codes, looked.slots);
+  if (table->plan->method != NESTI_RANK_HOT_KEYS) {
+    log_marked(table, rows, keys, codes, &looked.admitted, log);
+    return;
+  }
+  if (has_room(table)) {
+    learn_hot_keys(table, keys, &looked);
+  }
+  nesti_clear_marked(&looked.admitted, &warm);
+  log_marked(table, rows, keys, codes, &warm, log);
+  log_marked(table, rows, keys, codes, &looked.admitted, cold_log);
 }
 
 void nesti_group_table_tighten(nesti_group_table *table) {
-  for (int64_t group = 1; !table->rules.sorted && group <= table->group_count; group++) {
-    uint64_t *best = table->best + group * table->rules.words;
+  if (table->rules.sorted) {
+    return;
+  }
+  const int64_t places =
+      table->slots ? (int64_t)table->homes + NESTI_MOST_PROBES : table->group_count + 1;
+  for (int64_t place = 0; place < places; place++) {
+    uint64_t *best =
+        table->best + (table->slots ? table->slot_groups[place] : place) * table->rules.words;
     nesti_best_tighten(table->rules, best);
-    table->rough_bounds[group] = (uint32_t)(best[0] >> 32);
+    if (table->slots) {
+      table->slots[place].bound = best[0];
+    } else {
+      table->rough_bounds[place] = (uint32_t)(best[0] >> 32);
+    }
   }
 }
 
+/* Ties never lose here, as the rows that set the bounds are in the log, and must stay. */
 int64_t nesti_group_table_sift(nesti_group_table *table, nesti_rank_item *items, int64_t count) {
   const nesti_ranker *ranker = table->ranker;
-  nesti_best_rules rules = table->rules;
-  rules.ties_lose = false; /* The rows that set the bounds are in the log, and must stay. */
   int64_t kept = 0;
   for (int64_t first = 0; first < count && !nesti_ranker_halted(ranker);
        first += NESTI_BLOCK_ROWS) {
-    _Alignas(32) uint64_t keys[NESTI_BLOCK_ROWS];
-    _Alignas(32) uint64_t codes[NESTI_BLOCK_ROWS];
-    _Alignas(32) uint32_t groups[NESTI_BLOCK_ROWS];
-    nesti_row_list admitted;
-    int size = nesti_block(first, count).count;
+    _Alignas(64) uint64_t keys[NESTI_BLOCK_ROWS];
+    _Alignas(64) uint64_t codes[NESTI_BLOCK_ROWS];
+    const int size = nesti_block(first, count).count;
     ranker->item_kernels->split_items(&ranker->layout, items + first, size, keys, codes);
-    find_groups(table, keys, size, groups);
-    size = list_admitted(table, rules, codes, groups, size, admitted.rows);
-    for (int i = 0; i < size; i++) {
-      items[kept++] = items[first + admitted.rows[i]];
+    lookup looked;
+    if (table->slots) {
+      look_up(table, false, keys, codes, size, &looked);
+    } else {
+      looked.admitted = mark_admitted(table, false, keys, codes, size, looked.slots);
     }
+    kept += nesti_copy_marked_items(ranker, items + first, &looked.admitted, items + kept);
   }
   return kept;
 }

@@ -7,20 +7,21 @@
 #define NESTRT_RANK_CPU_PRUNE_GROUP_TABLE_H
 
 #include "rank/cpu/prune/best.h"
-#include "rank/cpu/prune/plan.h"
-
-#define NESTI_KEY_HASH 0x9e3779b97f4a7c15 /* 2^64 / the golden ratio, for Fibonacci hashing. */
+#include "rank/cpu/prune/pass.h"
 
 typedef struct nesti_group_table {
   const nesti_ranker *ranker;
   const nesti_prune_plan *plan;
   nesti_best_rules rules;
   uint64_t *best; /* The groups' lists, of rules.words words each. */
-  /* The top 32 bits of each bound. They decide most rows, and more of them fit in a cache. */
+  /* If dense: the top 32 bits of each bound. They decide most rows, and more of them fit in a
+   * cache. */
   uint32_t *rough_bounds;
-  /* The hash table from keys to groups, or NULL if the table is dense. */
-  struct nesti_key_slot *slots;
-  uint64_t slot_count;
+  /* If hashed: each slot's key with a copy of its bound, so that one load decides a row; and each
+   * slot's group. */
+  nesti_keyed_bound *slots;
+  uint32_t *slot_groups;
+  uint64_t homes;
   int64_t group_count;
 } nesti_group_table;
 
@@ -29,10 +30,11 @@ size_t nesti_group_table_bytes(const nesti_prune_plan *plan, nesti_best_rules ru
 nesti_group_table nesti_make_group_table(const nesti_ranker *ranker, const nesti_prune_plan *plan,
                                          nesti_best_rules rules, void *memory);
 
-/* Takes a block of rows with their keys and order codes. Writes to `kept` the items of those within
- * their groups' bounds, adds their codes to the lists, and returns how many they are. */
-int nesti_group_table_offer(nesti_group_table *table, nesti_rows rows, const uint64_t *keys,
-                            const uint64_t *codes, nesti_rank_item *kept);
+/* Takes a block of rows with their keys and order codes. Logs those within their groups' bounds,
+ * and adds their codes to the lists. A table of hot keys puts the other keys' rows in `cold_log`.
+ * The logs must have room. */
+void nesti_group_table_offer(nesti_group_table *table, nesti_rows rows, const uint64_t *keys,
+                             const uint64_t *codes, nesti_log *log, nesti_log *cold_log);
 
 /* nesti_best_tighten for every group. */
 void nesti_group_table_tighten(nesti_group_table *table);

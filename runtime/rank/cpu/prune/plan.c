@@ -3,24 +3,26 @@
 #include "rank/cpu/encode/packing.h"
 #include "rank/cpu/partition/partition.h"
 #include "rank/cpu/prune/best.h"
-#include "rank/cpu/prune/cutoff.h"
+#include "rank/cpu/prune/cutoff_plan.h"
+#include "rank/cpu/prune/group_table.h"
+#include "rank/cpu/prune/key_index.h"
 
 #include <math.h>
 
 enum {
   /* Pruning pays if a worker sees this many rows of a group for each that it keeps. */
   ROWS_PER_KEPT = 3,
-  LOGGED_PER_KEPT = 4,  /* A log starts with room for this many rows for each that is kept. */
-  FEW_GROUPS = 1 << 13, /* A hashed table gets a cut-off only within this limit and the next. */
-  FEW_WORKERS = 8,
-  SHORTEST_RUN = 16, /* Shorter runs of equal keys do not count as runs. */
-  RUN_SAMPLES = 256, /* How many rows are looked at to detect runs. */
+  LOGGED_PER_KEPT = 4, /* A log starts with room for this many rows for each that is kept. */
+  SHORTEST_RUN = 16,   /* Shorter runs of equal keys do not count as runs. */
+  RUN_SAMPLES = 256,   /* How many rows are looked at to detect runs. */
   DENSE_ENTRIES_PER_GROUP =
       8,                 /* A dense table may have this many entries for each group that exists, */
   SMALL_TABLE = 1 << 11, /* and this many more. */
+  /* Its range is wider than the sample's by this many of the gaps between sampled keys. */
+  MARGIN_IN_DRAWS = 8,
   /* The room in a table of hot keys, for each distinct key in the sample. */
   HOT_PER_SAMPLED_KEY = 3,
-  HASHED_GROUP_BYTES = 32,
+  MOST_SAMPLE_GROWTH = 5,
   MOST_GROUPS = 1 << 30
 };
 
@@ -105,11 +107,16 @@ static int64_t half_of_memory(const nesti_ranker *ranker, int64_t workers) {
   return (query->row_count * (row_bytes - 1) + (workers << 19)) / 2;
 }
 
-static bool table_fits(const nesti_ranker *ranker, int64_t workers, double groups,
-                       int64_t extra_bytes) {
-  int64_t group_bytes = 8 * nesti_best_rules_of(ranker->query, false).words + 4 + extra_bytes;
-  return groups < MOST_GROUPS &&
-         groups * (double)(group_bytes * workers) <= (double)half_of_memory(ranker, workers);
+/* Whether the workers' group tables fit, with the plan's method and this many groups. */
+static bool table_fits(const nesti_ranker *ranker, nesti_prune_plan plan, nesti_rank_method method,
+                       double groups) {
+  if (groups >= MOST_GROUPS) {
+    return false;
+  }
+  plan.method = method;
+  plan.groups = (int64_t)groups;
+  const size_t bytes = nesti_group_table_bytes(&plan, nesti_best_rules_of(ranker->query, false));
+  return (int64_t)bytes <= half_of_memory(ranker, plan.workers) / plan.workers;
 }
 
 /* Chao's estimator of the number of distinct keys. It is close if the groups are of like size, and
@@ -144,45 +151,92 @@ static bool plan_hot_keys(const nesti_ranker *ranker, const nesti_sample *sample
                           const key_census *census, nesti_prune_plan *plan) {
   double groups = (double)(HOT_PER_SAMPLED_KEY * census->distinct);
   if (!has_heavy_groups(census, sample) ||
-      !table_fits(ranker, plan->workers, groups, HASHED_GROUP_BYTES)) {
+      !table_fits(ranker, *plan, NESTI_RANK_HOT_KEYS, groups)) {
     return false;
   }
   choose_table(ranker, NESTI_RANK_HOT_KEYS, groups, groups, plan);
   int64_t cold_rows = sample->selected_rows * census->seen_once / sample->count;
-  plan->log_items += (cold_rows + cold_rows / 4) / plan->workers;
+  plan->cold_log_items = (cold_rows + cold_rows / 4) / plan->workers + NESTI_BLOCK_ROWS;
   return true;
 }
 
-/* Tries a dense table, then a hashed one, then hot keys. Returns whether one pays; false also after
- * a failure. */
-static bool plan_table(nesti_ranker *ranker, const nesti_sample *sample, const key_census *census,
-                       nesti_prune_plan *plan) {
-  uint64_t margin = (census->max - census->min) / 256 + 16;
-  double span = (double)(census->max - census->min) + 2 * (double)margin + 1;
-  bool has_tail = has_long_tail(census, sample);
-  double groups = has_tail ? span : fmin(span, estimate_groups(census));
-  bool bounds_pay = groups * (double)(ROWS_PER_KEPT * ranker->query->k * plan->workers) <=
-                    (double)sample->selected_rows;
-  bool keys_are_dense = span <= DENSE_ENTRIES_PER_GROUP * groups + SMALL_TABLE;
-  if (keys_are_dense && table_fits(ranker, plan->workers, span, 0)) {
-    choose_table(ranker, NESTI_RANK_DENSE_TABLE, span, groups, plan);
-    plan->first_key = census->min > margin ? census->min - margin : 0;
-    if (!has_tail && !nesti_plan_cutoff(ranker, sample, groups, plan)) {
-      return false;
-    }
-    if (bounds_pay || plan->has_cutoff) {
-      return true;
-    }
+/* What a sample suggests of all the keys. */
+typedef struct key_estimate {
+  uint64_t first; /* They lie in a range that begins here, */
+  double span;    /* and is this long. */
+  double groups;
+  bool has_long_tail;
+  bool is_dense; /* A table with an entry for the whole range is not too empty. */
+  bool may_have_no_gaps;
+} key_estimate;
+
+static key_estimate estimate_keys(const key_census *census, const nesti_sample *sample) {
+  const uint64_t seen = census->max - census->min;
+  const uint64_t margin = seen / (uint64_t)nesti_min(sample->count / MARGIN_IN_DRAWS + 1, 256) + 16;
+  key_estimate keys = {.first = census->min > margin ? census->min - margin : 0,
+                       .span = (double)seen + 2 * (double)margin + 1,
+                       .has_long_tail = has_long_tail(census, sample)};
+  keys.groups = keys.has_long_tail ? keys.span : fmin(keys.span, estimate_groups(census));
+  keys.is_dense = keys.span <= DENSE_ENTRIES_PER_GROUP * keys.groups + SMALL_TABLE;
+  /* The error of Chao's estimate lies in the keys that were not seen. */
+  const double error =
+      (keys.groups - (double)census->distinct) / sqrt((double)census->seen_twice + 1);
+  keys.may_have_no_gaps = keys.groups + 6 * error >= (double)seen + 1;
+  return keys;
+}
+
+/* Returns whether a cut-off pays; false also after a failure. */
+static bool plan_cutoff(nesti_ranker *ranker, const nesti_sample *sample, const key_estimate *keys,
+                        nesti_prune_plan *plan) {
+  const double entries = keys->is_dense ? keys->span : nesti_slots_to_index(keys->groups);
+  if (keys->has_long_tail || entries >= MOST_GROUPS) {
+    return false;
   }
-  double room = 1.5 * groups + 64;
-  if (bounds_pay && table_fits(ranker, plan->workers, room, HASHED_GROUP_BYTES)) {
-    choose_table(ranker, NESTI_RANK_HASHED_TABLE, room, groups, plan);
-    /* With a hashed table, nesti_find_short_groups runs on one thread, so it must be short and keep
-     * few workers waiting. */
-    bool may_cut_off = !has_tail && room < FEW_GROUPS && plan->workers <= FEW_WORKERS;
-    return !may_cut_off || nesti_plan_cutoff(ranker, sample, groups, plan);
+  plan->method = keys->is_dense ? NESTI_RANK_DENSE_TABLE : NESTI_RANK_HASHED_TABLE;
+  plan->groups = (int64_t)entries;
+  plan->first_key = keys->first;
+  const nesti_reader *reader = ranker->key_readers;
+  plan->cutoff.expects_no_gaps =
+      keys->is_dense && keys->may_have_no_gaps && ranker->query->key_count == 1 &&
+      !nesti_type_is_text(reader->type) && !nesti_type_is_float(reader->type) && !reader->nullable;
+  const int64_t index_bytes = keys->is_dense ? 0 : 8 * plan->groups * (plan->workers + 1);
+  const int64_t most_bytes = half_of_memory(ranker, plan->workers) - index_bytes;
+  return nesti_plan_cutoff(ranker, sample, keys->groups, most_bytes, plan) && plan->has_cutoff;
+}
+
+/* Tries a dense table, then a hashed one, then hot keys. Returns whether one pays. */
+static bool plan_table(const nesti_ranker *ranker, const nesti_sample *sample,
+                       const key_census *census, const key_estimate *keys, nesti_prune_plan *plan) {
+  const bool bounds_pay =
+      keys->groups * (double)(ROWS_PER_KEPT * ranker->query->k * plan->workers) <=
+      (double)sample->selected_rows;
+  if (bounds_pay && keys->is_dense &&
+      table_fits(ranker, *plan, NESTI_RANK_DENSE_TABLE, keys->span)) {
+    choose_table(ranker, NESTI_RANK_DENSE_TABLE, keys->span, keys->groups, plan);
+    plan->first_key = keys->first;
+    return true;
+  }
+  const double room = 1.5 * keys->groups + 64;
+  if (bounds_pay && table_fits(ranker, *plan, NESTI_RANK_HASHED_TABLE, room)) {
+    choose_table(ranker, NESTI_RANK_HASHED_TABLE, room, keys->groups, plan);
+    return true;
   }
   return plan_hot_keys(ranker, sample, census, plan);
+}
+
+nesti_prune_plan nesti_plan_second_round(const nesti_ranker *ranker, const nesti_prune_plan *first,
+                                         int64_t groups) {
+  nesti_prune_plan plan = *first;
+  if (plan.method == NESTI_RANK_DENSE_TABLE && groups * DENSE_ENTRIES_PER_GROUP > plan.groups &&
+      table_fits(ranker, plan, plan.method, (double)plan.groups)) {
+    return plan;
+  }
+  plan.method = NESTI_RANK_HASHED_TABLE;
+  plan.groups = groups;
+  while (plan.groups > 1 && !table_fits(ranker, plan, plan.method, 1.5 * (double)plan.groups)) {
+    plan.groups /= 2;
+  }
+  return plan;
 }
 
 /* If rows come clustered by key, changes the plan to keep one bound, for the current run, and
@@ -202,23 +256,33 @@ static bool plan_runs(nesti_ranker *ranker, const nesti_sample *sample, const ke
   }
   double kept = (1.02 - share) * (double)rows / (double)reach * (double)k;
   plan->method = NESTI_RANK_RUNS;
-  plan->has_cutoff = plan->notes_key_range = false;
   plan->groups = 0;
   plan->log_items = 8 * k + (int64_t)(2 * kept) / plan->workers;
   return true;
 }
 
-/* Chooses the method for a query with keys, and returns whether any pays. A cut-off that needs no
- * table is fastest, then runs, then a table. */
+/* Chooses the method for a query with keys, and returns whether any pays. A cut-off is
+ * fastest, then runs, then a table. */
 static bool plan_keys(nesti_ranker *ranker, const nesti_sample *sample, nesti_prune_plan *plan) {
   key_census census =
       count_keys(&ranker->layout, sample, ROWS_PER_KEPT * ranker->query->k * plan->workers);
-  bool has_table = plan_table(ranker, sample, &census, plan);
-  return (plan->has_cutoff && !plan->feeds_table) || plan_runs(ranker, sample, &census, plan) ||
-         has_table;
+  const key_estimate keys = estimate_keys(&census, sample);
+  return plan_cutoff(ranker, sample, &keys, plan) || plan_runs(ranker, sample, &census, plan) ||
+         plan_table(ranker, sample, &census, &keys, plan);
 }
 
-bool nesti_plan_pruning(nesti_ranker *ranker, const nesti_sample *sample, nesti_prune_plan *plan) {
+/* If few rows are selected, a sample needs more draws to see keys repeat. */
+static bool enlarge_thin_sample(nesti_ranker *ranker, nesti_sample *sample) {
+  const double growth = sqrt((double)sample->draws / (double)(sample->count + 1));
+  return ranker->keys.bits == 0 || growth < 2 ||
+         nesti_take_sample(
+             ranker, (int64_t)(fmin(growth, MOST_SAMPLE_GROWTH) * (double)sample->draws), sample);
+}
+
+bool nesti_plan_pruning(nesti_ranker *ranker, nesti_sample *sample, nesti_prune_plan *plan) {
+  if (!enlarge_thin_sample(ranker, sample)) {
+    return false;
+  }
   int64_t k = ranker->query->k;
   int64_t workers = nesti_min(ranker->threads, nesti_slice_count(ranker, ranker->query->row_count));
   *plan = (nesti_prune_plan){.method = NESTI_RANK_ONE_GROUP,
@@ -231,7 +295,9 @@ bool nesti_plan_pruning(nesti_ranker *ranker, const nesti_sample *sample, nesti_
     return ranker->status == NEST_OK;
   }
   plan->most_log_items = half_of_memory(ranker, workers) / (int64_t)sizeof(nesti_rank_item);
+  const int64_t share = plan->most_log_items / workers;
+  plan->cold_log_items = nesti_min(plan->cold_log_items, share * 3 / 4);
   plan->log_items =
-      nesti_min(plan->log_items + 4 * (int64_t)NESTI_BLOCK_ROWS, plan->most_log_items / workers);
+      nesti_min(plan->log_items + 4 * (int64_t)NESTI_BLOCK_ROWS, share - plan->cold_log_items);
   return true;
 }

@@ -36,11 +36,7 @@ typedef struct segment {
 
 /* The longest segment that begins at index `at` of a block. */
 static segment segment_at(const nesti_reader *reader, nesti_rows rows, int at) {
-  const nesti_placed_chunk *place = reader->chunks;
-  int64_t row = nesti_row(rows, at);
-  for (int64_t count = reader->chunk_count; count > 1; count -= count / 2) {
-    place += place[count / 2].first_row <= row ? count / 2 : 0;
-  }
+  const nesti_placed_chunk *place = nesti_chunk_of(reader, nesti_row(rows, at));
   int64_t length = place->chunk->length;
   int end = rows.count;
   if (!rows.list) {

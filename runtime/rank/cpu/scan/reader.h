@@ -34,6 +34,15 @@ static inline bool nesti_reads_bytes(const nesti_reader *reader) {
   return nesti_type_is_text(reader->type) || reader->wide.limb_count > 0;
 }
 
+/* The chunk that holds a row. */
+static inline const nesti_placed_chunk *nesti_chunk_of(const nesti_reader *reader, int64_t row) {
+  const nesti_placed_chunk *place = reader->chunks;
+  for (int64_t count = reader->chunk_count; count > 1; count -= count / 2) {
+    place += place[count / 2].first_row <= row ? count / 2 : 0;
+  }
+  return place;
+}
+
 /* Returns the rows' values as nesti_load_raw gives them. The result points into the column if that
  * already has this form, and otherwise into `storage`. The values of null rows mean nothing. */
 const uint64_t *nesti_read_numbers(const nesti_reader *reader, nesti_rows rows, uint64_t *storage,

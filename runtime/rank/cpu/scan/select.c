@@ -30,12 +30,11 @@ static nesti_raw_range raw_range(nest_type type, uint64_t low, uint64_t high) {
   return range;
 }
 
-static nesti_mask mark_outside(const nesti_ranker *ranker, nest_type type, const uint64_t *raw,
-                               int count, nesti_range_test test) {
-  nesti_raw_range range = raw_range(type, test.low, test.low + test.span);
-  nesti_mask outside = {{0}};
-  ranker->scan_kernels->mark_outside(raw, count, &range, outside.words);
-  return outside;
+static void mark_outside(const nesti_ranker *ranker, nest_type type, const uint64_t *raw, int count,
+                         nesti_range_test test, nesti_mask *outside) {
+  const nesti_raw_range range = raw_range(type, test.low, test.low + test.span);
+  *outside = (nesti_mask){{0}};
+  ranker->scan_kernels->mark_outside(raw, count, &range, outside->words);
 }
 
 static void test_numbers(const nesti_ranker *ranker, const nesti_reader *reader,
@@ -45,17 +44,20 @@ static void test_numbers(const nesti_ranker *ranker, const nesti_reader *reader,
     *kept = (nesti_mask){{0}};
     return;
   }
-  _Alignas(32) uint64_t storage[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint64_t storage[NESTI_BLOCK_ROWS];
   nesti_mask nulls;
   const uint64_t *raw = nesti_read_numbers(reader, rows, storage, &nulls);
-  nesti_clear_marked(kept, &nulls);
-  nesti_mask outside = mark_outside(ranker, reader->type, raw, rows.count, test);
-  if (test.outside) {
-    nesti_keep_marked(kept, &outside);
-    /* NaN is outside every range too, but passes no test. */
-    outside = mark_outside(ranker, reader->type, raw, rows.count, any_number(reader->type));
+  if (reader->nullable) {
+    nesti_clear_marked(kept, &nulls);
   }
-  nesti_clear_marked(kept, &outside);
+  if (test.outside) {
+    nesti_mask outside;
+    mark_outside(ranker, reader->type, raw, rows.count, test, &outside);
+    nesti_keep_marked(kept, &outside);
+    test = any_number(reader->type); /* NaN is outside every range too, but passes no test. */
+  }
+  const nesti_raw_range range = raw_range(reader->type, test.low, test.low + test.span);
+  ranker->scan_kernels->clear_outside(raw, rows.count, &range, kept->words);
 }
 
 static int compare_text(nest_text_buffer a, nest_text_buffer b) {
@@ -135,21 +137,24 @@ static void test_membership(const nesti_ranker *ranker, size_t number, nesti_row
   (comparison == NEST_IS_MISSING ? nesti_clear_marked : nesti_keep_marked)(kept, &present);
 }
 
+static nesti_rows list_marked(const nesti_ranker *ranker, nesti_rows rows, const nesti_mask *marked,
+                              int64_t *list) {
+  const int count =
+      ranker->scan_kernels->list_bits(marked->words, rows.list ? 0 : rows.first, list);
+  for (int i = 0; rows.list && i < count; i++) {
+    list[i] = rows.list[list[i]];
+  }
+  return (nesti_rows){0, list, count};
+}
+
 nesti_rows nesti_marked_rows(const nesti_ranker *ranker, nesti_rows rows, const nesti_mask *marked,
                              nesti_row_list *list) {
   if (nesti_mask_is_empty(marked)) {
     return (nesti_rows){0};
   }
   nesti_mask all = nesti_full_mask(rows.count);
-  if (memcmp(marked, &all, sizeof all) == 0) {
-    return rows;
-  }
-  int count =
-      ranker->scan_kernels->list_bits(marked->words, rows.list ? 0 : rows.first, list->rows);
-  for (int i = 0; rows.list && i < count; i++) {
-    list->rows[i] = rows.list[list->rows[i]];
-  }
-  return (nesti_rows){0, list->rows, count};
+  return memcmp(marked, &all, sizeof all) == 0 ? rows
+                                               : list_marked(ranker, rows, marked, list->rows);
 }
 
 /* The rows in `kept` that pass all the filters. */
@@ -174,14 +179,46 @@ static nesti_rows filter_marked(const nesti_ranker *ranker, nesti_rows rows, nes
 }
 
 nesti_rows nesti_filter(const nesti_ranker *ranker, nesti_rows rows, nesti_row_list *list) {
-  return filter_marked(ranker, rows, nesti_full_mask(rows.count), list);
+  return ranker->query->filter_count > 0
+             ? filter_marked(ranker, rows, nesti_full_mask(rows.count), list)
+             : rows;
 }
 
-nesti_rows nesti_leading_rows(const nesti_ranker *ranker, nesti_rows rows, nesti_range_test test,
-                              nesti_row_list *list) {
+/* Only the chunk of the first row is looked up. A prefetch beyond its end does no harm. */
+static void prefetch_rows(const nesti_reader *reader, nesti_rows rows) {
+  const nesti_placed_chunk *place = nesti_chunk_of(reader, rows.list[0]);
+  if (place->chunk->type == NEST_BIT) {
+    return;
+  }
+  const char *values = nesti_element(place->chunk, 0);
+  const int64_t stride = nesti_stride(place->chunk);
+  const int64_t first_row = place->first_row;
+  for (int i = 0; i < rows.count; i++) {
+    nesti_prefetch(values, (size_t)((rows.list[i] - first_row) * stride));
+    nesti_compiler_barrier(); /* GCC may delete a function that only prefetches. */
+  }
+}
+
+void nesti_prefetch_filters(const nesti_ranker *ranker, nesti_rows rows) {
+  for (size_t i = 0; rows.count > 0 && i < ranker->query->filter_count; i++) {
+    prefetch_rows(&ranker->filter_readers[i], rows);
+  }
+}
+
+nesti_rows nesti_list_leading(const nesti_ranker *ranker, nesti_rows rows, nesti_range_test test,
+                              int64_t *list) {
   nesti_mask kept = nesti_full_mask(rows.count);
   test_numbers(ranker, ranker->order_readers, test, rows, &kept);
-  return nesti_marked_rows(ranker, rows, &kept, list);
+  return list_marked(ranker, rows, &kept, list);
+}
+
+bool nesti_all_pass(const nesti_ranker *ranker, const nesti_reader *reader, nesti_rows rows,
+                    nesti_range_test test) {
+  _Alignas(64) uint64_t storage[NESTI_BLOCK_ROWS];
+  nesti_mask nulls;
+  const uint64_t *raw = nesti_read_numbers(reader, rows, storage, &nulls);
+  const nesti_raw_range range = raw_range(reader->type, test.low, test.low + test.span);
+  return ranker->scan_kernels->are_within(raw, rows.count, &range);
 }
 
 /* Whether some rows may be left out for a missing value in the first order column. */
@@ -207,7 +244,8 @@ void nesti_read_ordered(const nesti_ranker *ranker, const nesti_reader *reader, 
                         uint64_t *ordered, nesti_mask *missing) {
   const uint64_t *raw = nesti_read_numbers(reader, rows, ordered, missing);
   if (nesti_type_is_float(reader->type)) {
-    nesti_mask nans = mark_outside(ranker, reader->type, raw, rows.count, any_number(reader->type));
+    nesti_mask nans;
+    mark_outside(ranker, reader->type, raw, rows.count, any_number(reader->type), &nans);
     for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
       missing->words[word] |= nans.words[word];
     }

@@ -20,12 +20,20 @@ nesti_rows nesti_marked_rows(const nesti_ranker *ranker, nesti_rows rows, const 
 nesti_rows nesti_select(const nesti_ranker *ranker, nesti_rows rows,
                         const nesti_range_test *leading, nesti_row_list *list);
 
-/* The rows whose first order column passes a test, whatever the filters say. */
-nesti_rows nesti_leading_rows(const nesti_ranker *ranker, nesti_rows rows, nesti_range_test test,
-                              nesti_row_list *list);
+/* Lists the rows whose first order column passes a test, whatever the filters say. `list` has the
+ * room of a nesti_row_list. */
+nesti_rows nesti_list_leading(const nesti_ranker *ranker, nesti_rows rows, nesti_range_test test,
+                              int64_t *list);
+
+/* Whether all the rows pass a test that is not `outside`, on a column of integers with no nulls. */
+bool nesti_all_pass(const nesti_ranker *ranker, const nesti_reader *reader, nesti_rows rows,
+                    nesti_range_test test);
 
 /* The rows that pass the filters. */
 nesti_rows nesti_filter(const nesti_ranker *ranker, nesti_rows rows, nesti_row_list *list);
+
+/* Starts to fetch what the filters will read of some listed rows, which lie close together. */
+void nesti_prefetch_filters(const nesti_ranker *ranker, nesti_rows rows);
 
 /* Reads numbers in their nesti_ordered form. Nulls and NaNs are marked in `missing`, and read as
  * zero. */

@@ -1,5 +1,6 @@
 #include "rank/cpu/simd/scan_kernels.h"
 
+#include "rank/cpu/simd/key_hash.h"
 #include "rank/cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -24,7 +25,8 @@ HWY_INLINE uint64_t bits_of(D d, hn::Mask<D> mask) {
 
 /* Columns are read in turn, a block of each, and the hardware's prefetcher loses track of them. */
 HWY_INLINE void prefetch_next_block(const uint64_t *words) {
-  nesti_prefetch(words, NESTI_BLOCK_ROWS * sizeof *words);
+  __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(words) +
+                                                    NESTI_BLOCK_ROWS * sizeof *words));
 }
 
 /* Fills a mask from test(d, i), which gives the bits of the vector of rows that begins at `i`. */
@@ -75,6 +77,40 @@ void mark_outside(const uint64_t *raw, int count, const nesti_raw_range *range, 
   }
 }
 
+void clear_outside(const uint64_t *raw, int count, const nesti_raw_range *range, uint64_t *kept) {
+  uint64_t outside[NESTI_BLOCK_WORDS];
+  mark_outside(raw, count, range, outside);
+  for (int word = 0; 64 * word < count; word++) {
+    kept[word] &= ~outside[word];
+    nesti_compiler_barrier(); /* A vector's load would have to wait for the words' stores. */
+  }
+}
+
+bool are_within(const uint64_t *raw, int count, const nesti_raw_range *range) {
+  using D = hn::ScalableTag<int64_t>;
+  const D d;
+  const auto addend = hn::Set(d, static_cast<int64_t>(range->addend));
+  const auto span = hn::Set(d, range->span);
+  auto beyond = hn::FirstN(d, 0);
+  int i = 0;
+  for (; i + 16 <= count; i += 16) {
+    prefetch_next_block(raw + i);
+    prefetch_next_block(raw + i + 8);
+    auto some = hn::FirstN(d, 0);
+#pragma GCC unroll 8
+    for (int lane = 0; lane < 16; lane += lanes_of<D>) {
+      const auto numbers = hn::LoadU(d, reinterpret_cast<const int64_t *>(raw) + i + lane);
+      some = hn::Or(some, hn::Gt(hn::Add(numbers, addend), span));
+    }
+    beyond = hn::Or(beyond, some);
+  }
+  bool is_within = hn::AllFalse(d, beyond);
+  for (; i < count; i++) {
+    is_within &= static_cast<int64_t>(raw[i] + range->addend) <= range->span;
+  }
+  return is_within;
+}
+
 template <class D>
 HWY_INLINE hn::Vec<D> gather(D d, const uint32_t *table, hn::Vec<D> indices) {
   return hn::GatherIndex(d, table, hn::BitCast(hn::RebindToSigned<D>(), indices));
@@ -95,6 +131,130 @@ void mark_bounded(const uint64_t *codes, const uint32_t *groups, int count, cons
   mark<uint32_t>(count, equal, [&](auto d, int i) HWY_ATTR {
     return bits_of(d, hn::Eq(hn::Load(d, tops + i), hn::Load(d, limits + i)));
   });
+}
+
+/* Loads a vector's worth of pairs of words, and parts them. */
+template <class D>
+HWY_INLINE void load_pairs(D d, const uint64_t *words, hn::Vec<D> &firsts, hn::Vec<D> &seconds) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (lanes_of < D >> 1) {
+    const auto low = hn::LoadU(d, words);
+    const auto high = hn::LoadU(d, words + lanes_of<D>);
+    firsts = hn::ConcatEven(d, high, low);
+    seconds = hn::ConcatOdd(d, high, low);
+    return;
+  }
+#endif
+  firsts = hn::Set(d, words[0]);
+  seconds = hn::Set(d, words[1]);
+}
+
+void mark_keyed(const uint64_t *keys, const uint64_t *codes, const nesti_keyed_bound *slots,
+                int count, bool ties_lose, uint64_t *found, uint64_t *admitted) {
+  HWY_ALIGN uint64_t limits[NESTI_BLOCK_ROWS];
+  mark<uint64_t>(count, found, [&](auto d, int i) HWY_ATTR {
+    hn::Vec<decltype(d)> key;
+    hn::Vec<decltype(d)> bound;
+    load_pairs(d, &slots[i].key, key, bound);
+    const auto is_found = hn::Eq(key, hn::LoadU(d, keys + i));
+    hn::Store(hn::IfThenElse(is_found, bound, hn::Set(d, UINT64_MAX)), d, limits + i);
+    return bits_of(d, is_found);
+  });
+  mark<uint64_t>(count, admitted, [&](auto d, int i) HWY_ATTR {
+    const auto code = hn::LoadU(d, codes + i);
+    const auto limit = hn::Load(d, limits + i);
+    const auto also = ties_lose ? hn::Set(d, UINT64_MAX) : code;
+    return bits_of(d, hn::Or(hn::Lt(code, limit), hn::Eq(limit, also)));
+  });
+}
+
+void match_buckets(const uint64_t *slots, uint64_t bucket_count, const uint64_t *keys, int count,
+                   uint8_t *matches) {
+  using D = hn::ScalableTag<uint64_t>;
+  const D d;
+  const uint64_t *buckets[NESTI_BLOCK_ROWS];
+#pragma GCC unroll 4
+  for (int i = 0; i < count; i++) {
+    buckets[i] = slots + nesti_home_of(keys[i], bucket_count) * NESTI_BUCKET_SLOTS;
+    __builtin_prefetch(buckets[i]);
+  }
+#pragma GCC unroll 4
+  for (int i = 0; i < count; i++) {
+    uint64_t bits = 0;
+    for (int slot = 0; slot < NESTI_BUCKET_SLOTS; slot += lanes_of<D>) {
+      bits |= bits_of(d, hn::Eq(hn::Load(d, buckets[i] + slot), hn::Set(d, keys[i]))) << slot;
+    }
+    matches[i] = static_cast<uint8_t>(bits);
+  }
+}
+
+/* Each place of the list takes the new grade, clamped between its own and the one before. */
+template <int LENGTH>
+HWY_INLINE void insert_grade(uint16_t *list, uint16_t grade) {
+#if HWY_TARGET == HWY_SCALAR
+  for (int place = 0; place < LENGTH; place++) {
+    const uint16_t old = list[place];
+    list[place] = HWY_MIN(old, grade);
+    grade = HWY_MAX(old, grade);
+  }
+#else
+  const hn::CappedTag<uint16_t, HWY_MIN(LENGTH, 8)> d;
+  const auto added = hn::Set(d, grade);
+  const auto front = hn::LoadU(d, list);
+  if constexpr (LENGTH > 8) {
+    const auto back = hn::LoadU(d, list + 8);
+    const auto before = hn::CombineShiftRightBytes<14>(d, back, front);
+    hn::StoreU(hn::Min(back, hn::Max(before, added)), d, list + 8);
+  }
+  hn::StoreU(hn::Min(front, hn::Max(hn::ShiftLeftLanes<1>(d, front), added)), d, list);
+#endif
+}
+
+void mark_up_to(const uint32_t *limits, const nesti_grade_lists *lists, const uint32_t *groups,
+                const uint32_t *grades, int count, uint64_t *listed) {
+  const uint32_t last_group = lists->last_group;
+  mark<uint32_t>(count, listed, [=](auto d, int i) HWY_ATTR {
+    const auto is_single =
+        hn::Lt(hn::Sub(hn::LoadU(d, groups + i), hn::Set(d, 1)), hn::Set(d, last_group));
+    const auto is_beyond = hn::Lt(hn::Load(d, limits + i), hn::LoadU(d, grades + i));
+    return bits_of(d, hn::Not(hn::And(is_single, is_beyond)));
+  });
+}
+
+void mark_listed(const nesti_grade_lists *lists, const uint32_t *groups, const uint32_t *grades,
+                 int count, uint64_t *listed) {
+  HWY_ALIGN uint32_t limits[NESTI_BLOCK_ROWS];
+  const uint16_t *last_grades = lists->grades + lists->k - 1;
+  const size_t length = static_cast<size_t>(lists->length);
+#pragma GCC unroll 4
+  for (int i = 0; i < count; i++) {
+    limits[i] = last_grades[groups[i] * length];
+  }
+  mark_up_to(limits, lists, groups, grades, count, listed);
+}
+
+template <int LENGTH>
+void add_grades_as(const nesti_grade_lists *lists, const uint32_t *groups, const uint32_t *grades,
+                   int count, uint64_t *listed) {
+  HWY_ALIGN uint32_t limits[NESTI_BLOCK_ROWS];
+  uint16_t *all = lists->grades;
+  const int last = lists->k - 1;
+#pragma GCC unroll 4
+  for (int i = 0; i < count; i++) {
+    uint16_t *list = all + size_t{groups[i]} * LENGTH;
+    limits[i] = list[last];
+    insert_grade<LENGTH>(list, static_cast<uint16_t>(grades[i]));
+  }
+  mark_up_to(limits, lists, groups, grades, count, listed);
+}
+
+void add_grades(const nesti_grade_lists *lists, const uint32_t *groups, const uint32_t *grades,
+                int count, uint64_t *listed) {
+  const int length = lists->length;
+  (length == 2   ? add_grades_as<2>
+   : length == 4 ? add_grades_as<4>
+   : length == 8 ? add_grades_as<8>
+                 : add_grades_as<16>)(lists, groups, grades, count, listed);
 }
 
 void mark_members(const uint32_t *buckets, int count, const uint32_t *set, uint64_t *members) {
@@ -143,6 +303,30 @@ HWY_INLINE hn::Vec<Words> pack_marked(hn::Vec<Words> words, uint64_t bits) {
 #endif
 }
 
+#if HWY_TARGET == HWY_AVX3_DL
+/* One instruction lists a word's bits as bytes, which are then widened, 16 at a time. */
+int list_bits(const uint64_t *mask, int64_t first, int64_t *list) {
+  const Words d;
+  const auto places = hn::Iota(hn::ScalableTag<uint8_t>(), 0).raw;
+  auto base = hn::Set(d, first);
+  int64_t *end = list;
+  for (int word = 0; word < NESTI_BLOCK_WORDS; word++, base = hn::Add(base, hn::Set(d, 64))) {
+    __m512i bytes = _mm512_mask_compress_epi8(places, mask[word], places);
+    int64_t *next = end;
+    end += hwy::PopCount(mask[word]);
+    do {
+      const __m128i some = _mm512_maskz_extracti32x4_epi32(0xf, bytes, 0);
+      const hn::Vec<Words> low = {_mm512_maskz_cvtepu8_epi64(0xff, some)};
+      const hn::Vec<Words> high = {_mm512_maskz_cvtepu8_epi64(0xff, _mm_srli_si128(some, 8))};
+      hn::StoreU(hn::Add(base, low), d, next);
+      hn::StoreU(hn::Add(base, high), d, next + 8);
+      bytes = _mm512_maskz_alignr_epi64(0xff, bytes, bytes, 2);
+      next += 16;
+    } while (next < end);
+  }
+  return static_cast<int>(end - list);
+}
+#else
 int list_bits(const uint64_t *mask, int64_t first, int64_t *list) {
   constexpr int LANES = lanes_of<Words>;
   const Words d;
@@ -166,6 +350,8 @@ int list_bits(const uint64_t *mask, int64_t first, int64_t *list) {
   }
   return count;
 }
+#endif
+
 #else
 int list_bits(const uint64_t *mask, int64_t first, int64_t *list) {
   int count = 0;
@@ -181,19 +367,13 @@ int list_bits(const uint64_t *mask, int64_t first, int64_t *list) {
 /* Most blocks lie within the range found so far. Checking for that needs no chain of dependent
  * comparisons, so only the other blocks are searched. */
 void widen_range(const uint64_t *codes, int count, uint64_t *min, uint64_t *max) {
-  using D = hn::ScalableTag<int64_t>;
-  const D d;
-  const int whole = *min <= *max ? count - count % lanes_of<D> : 0;
   const nesti_raw_range range = nesti_raw_between(*min, *max);
-  auto beyond = hn::FirstN(d, 0);
-  for (int i = 0; i < whole; i += lanes_of<D>) {
-    const auto moved = hn::Add(hn::LoadU(d, reinterpret_cast<const int64_t *>(codes) + i),
-                               hn::Set(d, static_cast<int64_t>(range.addend)));
-    beyond = hn::Or(beyond, hn::Gt(moved, hn::Set(d, range.span)));
+  if (*min <= *max && are_within(codes, count, &range)) {
+    return;
   }
   uint64_t least = *min;
   uint64_t greatest = *max;
-  for (int i = hn::AllFalse(d, beyond) ? whole : 0; i < count; i++) {
+  for (int i = 0; i < count; i++) {
     least = HWY_MIN(codes[i], least);
     greatest = HWY_MAX(codes[i], greatest);
   }
@@ -202,9 +382,16 @@ void widen_range(const uint64_t *codes, int count, uint64_t *min, uint64_t *max)
 }
 
 const nesti_scan_kernels kernels = {.mark_outside = mark_outside,
+                                    .clear_outside = clear_outside,
+                                    .are_within = are_within,
                                     .mark_bounded = mark_bounded,
+                                    .mark_keyed = mark_keyed,
+                                    .match_buckets = match_buckets,
+                                    .mark_listed = mark_listed,
+                                    .add_grades = add_grades,
                                     .mark_members = mark_members,
                                     .list_bits = list_bits,
+
                                     .widen_range = widen_range};
 
 } // namespace HWY_NAMESPACE

@@ -9,8 +9,13 @@
 #include "rank/cpu/simd/block.h"
 #include "rank/cpu/simd/isa.h"
 
+#include <stdbool.h>
+
 enum {
-  NESTI_LIST_SLACK = 16 /* list_bits may write this many elements past its last one. */
+  NESTI_LIST_SLACK = 16, /* list_bits may write this many elements past its last one. */
+  NESTI_BUCKET_SLOTS = 8,
+  NESTI_LONGEST_GRADE_LIST = 16,
+  NESTI_NO_GRADE = UINT16_MAX
 };
 
 /* A range of raw numbers, in a form that needs only signed comparisons, as AVX2 has no others. A
@@ -28,14 +33,49 @@ static inline nesti_raw_range nesti_raw_between(uint64_t low, uint64_t high) {
   return range;
 }
 
+/* A slot of a hash table of bounds. */
+typedef struct nesti_keyed_bound {
+  uint64_t key;
+  uint64_t bound;
+} nesti_keyed_bound;
+
+/* For each group, the lowest grades so far, in rising order and filled up with NESTI_NO_GRADE. */
+typedef struct nesti_grade_lists {
+  uint16_t *grades;
+  int length; /* Of each list: 2, 4, 8 or 16. */
+  int k;      /* A grade is listed if it is no higher than the k-th. */
+  /* Group 0 and those after this one mix several keys, so every grade counts as listed there. */
+  uint32_t last_group;
+} nesti_grade_lists;
+
 typedef struct nesti_scan_kernels {
   /* Marks the numbers that lie outside `range`. */
   void (*mark_outside)(const uint64_t *raw, int count, const nesti_raw_range *range,
                        uint64_t *outside);
+  /* Clears their bits in a mask instead. */
+  void (*clear_outside)(const uint64_t *raw, int count, const nesti_raw_range *range,
+                        uint64_t *kept);
+  /* Whether there are none, for a range with no cap. */
+  bool (*are_within)(const uint64_t *raw, int count, const nesti_raw_range *range);
   /* Compares the top 32 bits of codes[i] with bounds[groups[i]], and marks the rows that are below
    * it and those that are equal. */
   void (*mark_bounded)(const uint64_t *codes, const uint32_t *groups, int count,
                        const uint32_t *bounds, uint64_t *below, uint64_t *equal);
+  /* Marks as found the rows whose key is in their slot. Marks as admitted the others, and those
+   * whose code is below the slot's bound; or equal to it, unless ties lose to a bound below
+   * UINT64_MAX. */
+  void (*mark_keyed)(const uint64_t *keys, const uint64_t *codes, const nesti_keyed_bound *slots,
+                     int count, bool ties_lose, uint64_t *found, uint64_t *admitted);
+  /* Looks for each key in bucket nesti_home_of(key, bucket_count) of `slots`, which is aligned as
+   * a bucket. A byte of `matches` has a bit for each slot that holds the key. */
+  void (*match_buckets)(const uint64_t *slots, uint64_t bucket_count, const uint64_t *keys,
+                        int count, uint8_t *matches);
+  /* Marks the rows whose grades are listed in their groups. */
+  void (*mark_listed)(const nesti_grade_lists *lists, const uint32_t *groups,
+                      const uint32_t *grades, int count, uint64_t *listed);
+  /* The same, but inserts each grade in its list before it looks at the next. */
+  void (*add_grades)(const nesti_grade_lists *lists, const uint32_t *groups, const uint32_t *grades,
+                     int count, uint64_t *listed);
   /* Marks the rows whose bucket has its bit set in the bitmap `set`. */
   void (*mark_members)(const uint32_t *buckets, int count, const uint32_t *set, uint64_t *members);
   /* Lists first + the index of each set bit of a whole block's mask, and returns how many. `list`
