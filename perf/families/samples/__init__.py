@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from harness import THREADS, Contender, Result, Settings, Timed, race, require
+from harness.peers import peer_name
 
 
 @dataclass(frozen=True)
@@ -13,24 +14,19 @@ class Case:
     sizes: str
     quick_sizes: str
     repeats: int
-    shortcut: str = ""  # A loop that gives the same answer by less work. It is reported beside.
     unit: str = "ms"
     peers: tuple[str, ...] = ("openmp",)
 
 
-LABELS = {
-    "openmp": "OpenMP",
-    "tbb": "oneTBB",
-    "openmp-rows": "OpenMP, by rows",
-    "openmp-pixels": "OpenMP, every pixel",
-}
+# A peer is a runtime, and after a hyphen the way in which it is used, if it has several.
+WAYS = {"": "", "rows": ", by rows", "pixels": ", every pixel"}
 BOTH = ("openmp", "tbb")
 
 CASES = {
     "samples/book": Case("book", "1000000 2500 50 score", "50000 250 50 score", 3),
     "samples/book+input-order": Case("book", "1000000 2500 50 input", "50000 250 50 input", 3),
-    "samples/norms": Case("norms", "1000000", "100000", 5, "fused"),
-    "samples/lattice": Case("lattice", "420 180", "420 180", 300, "plain", "us"),
+    "samples/norms": Case("norms", "1000000", "100000", 5),
+    "samples/lattice": Case("lattice", "420 180", "420 180", 300, "us"),
     "samples/jacobi": Case("jacobi", "1024 1000", "128 10000", 2, peers=BOTH),
     "samples/jacobi+small": Case("jacobi", "256 5000", "64 1000", 2, peers=BOTH),
     "samples/knapsack": Case("knapsack", "64 3 20", "64 10 5", 2, peers=BOTH),
@@ -59,9 +55,10 @@ def run(name: str, settings: Settings) -> Result:
         # The program checks its own answer, every time.
         return Contender(label, partial(measure, settings, case, word), lambda _: None)
 
-    beside = []
-    if case.shortcut:
-        beside = [contender(f"OpenMP, {case.shortcut}", f"openmp-{case.shortcut}")]
-    peers = [contender(LABELS[word], word) for word in case.peers]
+    def peer(word: str) -> Contender:
+        runtime, _, way = word.partition("-")
+        return contender(peer_name(settings, runtime) + WAYS[way], word)
+
+    peers = [peer(word) for word in case.peers]
     ours = contender("nestrt", "nestrt")
-    return race(name, settings, ours, peers, beside, case.unit, patient=True)
+    return race(name, settings, ours, peers, unit=case.unit, patient=True)

@@ -4,6 +4,7 @@ import subprocess
 from functools import partial
 
 from harness import THREADS, Contender, Result, Settings, Timed, race, require
+from harness.peers import peer_name
 
 PROGRAM = "perf-graph-latency"
 # The grid is a wavefront: each node waits for the one above it and the one to its left.
@@ -38,8 +39,9 @@ def run(name: str, settings: Settings) -> Result:
             lambda checksum: require(checksum == expected, "its checksum is wrong"),
         )
 
+    tbb = peer_name(settings, "tbb")
     peers = [
-        contender("oneTBB flow graph", "tbb"),
-        contender("oneTBB lightweight flow graph", "tbb-lightweight"),
+        contender(f"{tbb} flow graph", "tbb"),
+        contender(f"{tbb} lightweight flow graph", "tbb-lightweight"),
     ]
     return race(name, settings, contender("nestrt", "nestrt"), peers, unit="us")

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from harness import THREADS, Contender, Result, Settings, Timed, race, require
+from harness.peers import peer_name
 
-LABELS = {"nestrt": "nestrt", "tbb": "oneTBB", "libgomp": "libgomp", "libomp": "libomp"}
+PEERS = ("tbb", "openmp", "libomp")
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,13 @@ class Case:
 
 CASES = {
     "tasks/fib": Case("fib", 35, 9_227_465, ("tbb",)),
-    "tasks/uts-t1": Case("uts-t1", 0, 4_130_071, ("tbb", "libgomp", "libomp")),
-    "tasks/uts-t3": Case("uts-t3", 0, 4_112_897, ("tbb", "libgomp", "libomp")),
+    "tasks/uts-t1": Case("uts-t1", 0, 4_130_071, PEERS),
+    "tasks/uts-t3": Case("uts-t3", 0, 4_112_897, PEERS),
     "tasks/latency/run": Case("latency", 64, 64, ("tbb",), "us"),
 }
 QUICK_FIB = Case("fib", 30, 832_040, ("tbb",))
 NAMES = list(CASES)
-TARGETS = [f"perf-tasks-{program}" for program in [*LABELS, "serial"]]
+TARGETS = [f"perf-tasks-{program}" for program in ["nestrt", "serial", *PEERS]]
 
 
 def measure(settings: Settings, program: str, case: Case, threads: int) -> Timed:
@@ -53,7 +54,7 @@ def run(name: str, settings: Settings) -> Result:
         beside = [contender("one thread", "nestrt", 1)]
     elif case.work != "latency":
         beside = [contender("serial", "serial")]
-    peers = [contender(LABELS[program], program) for program in case.peers]
+    peers = [contender(peer_name(settings, program), program) for program in case.peers]
     # A speed-up needs a moment at which the machine gives each thread a whole core.
     ours = contender("nestrt", "nestrt")
     result = race(name, settings, ours, peers, beside, case.unit, patient=True)
