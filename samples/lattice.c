@@ -1,5 +1,5 @@
 /* The velocity of a D2Q9 lattice-Boltzmann fluid, u[d][x][y] = sum over i of v[i][d] * f[i][x][y],
- * in tiles that go through team memory. */
+ * in tiles of neighbouring cells. On a GPU they go through team memory. */
 #include <nestrt/nestrt.h>
 
 #include <err.h>
@@ -12,8 +12,7 @@ static const char USAGE[] = "usage: sample-lattice [NX NY]   (the full size is 4
 
 enum {
   Q = 9,
-  TILE = 16,
-  TILE_CELLS = TILE * TILE
+  TILE = 256
 };
 
 NEST_CONST double v[Q][2] = {{1, 1},  {1, 0},  {1, -1}, {0, 1},  {0, 0},
@@ -25,11 +24,6 @@ typedef struct lattice {
   double *f; /* [Q][nx][ny] */
   double *u; /* [2][nx][ny] */
 } lattice;
-
-/* Tiles at the edges are smaller. */
-NEST_FN int64_t tile_extent(int64_t left) {
-  return left < TILE ? left : (int64_t)TILE;
-}
 
 /* One cell's velocity. Its values of f lie `f_step` apart, and those of u `u_step` apart. */
 NEST_FN void store_velocity(const double *f, int64_t f_step, double *u, int64_t u_step) {
@@ -43,29 +37,38 @@ NEST_FN void store_velocity(const double *f, int64_t f_step, double *u, int64_t 
   u[u_step] = along_y;
 }
 
-NEST_TASK(velocity, lattice, NEST_BLOCK, .team_bytes = sizeof(double[Q][TILE_CELLS]),
-          .spawns = NEST_NO_SPAWNS) {
-  /* The first index of a grid or of a team loop varies fastest, as y does in these arrays. */
-  const int64_t first_y = nest_x(t) * TILE;
-  const int64_t first_x = nest_y(t) * TILE;
-  const int64_t y_count = tile_extent(args->ny - first_y);
-  const int64_t x_count = tile_extent(args->nx - first_x);
-  const int64_t plane = args->nx * args->ny;
-  const double *f = args->f + first_x * args->ny + first_y;
-  double *u = args->u + first_x * args->ny + first_y;
+/* __restrict__ lets the compiler vectorise the loop, which has too many arrays to test for overlap.
+ */
+NEST_FN void store_velocities(nest_task *t, int64_t count, const double *__restrict__ f,
+                              int64_t f_step, double *__restrict__ u, int64_t u_step) {
+  NEST_FOR (t, cell, count) {
+    store_velocity(&f[cell], f_step, &u[cell], u_step);
+  }
+}
 
-  double *tile = nest_team_memory(t, double); /* [Q][TILE][TILE] */
-  NEST_FOR_3D (t, y, x, i, y_count, x_count, Q) {
-    tile[i * TILE_CELLS + x * TILE + y] = f[i * plane + x * args->ny + y];
+NEST_TASK(velocity, lattice, NEST_BLOCK, .team_bytes = sizeof(double[Q][TILE]),
+          .spawns = NEST_NO_SPAWNS) {
+  const int64_t cells = args->nx * args->ny;
+  const int64_t first = nest_index(t) * TILE;
+  const int64_t count = cells - first < TILE ? cells - first : (int64_t)TILE;
+  const double *f = args->f + first;
+  double *u = args->u + first;
+  if (!NEST_ON_DEVICE) {
+    store_velocities(t, count, f, cells, u, cells); /* A CPU's cache does team memory's job. */
+    return;
   }
-  NEST_FOR_2D (t, y, x, y_count, x_count) {
-    store_velocity(&tile[x * TILE + y], TILE_CELLS, &u[x * args->ny + y], plane);
+  /* The first index of a team loop varies fastest, so neighbouring lanes read neighbouring cells.
+   */
+  double *tile = nest_team_memory(t, double); /* [Q][TILE] */
+  NEST_FOR_2D (t, cell, i, count, Q) {
+    tile[i * TILE + cell] = f[i * cells + cell];
   }
+  store_velocities(t, count, tile, TILE, u, cells);
 }
 
 /* The pointers are for tasks. */
 static nest_status find_velocity(nest_runtime *runtime, lattice fluid, nest_error *error) {
-  const nest_grid tiles = nest_grid_2d((fluid.ny + TILE - 1) / TILE, (fluid.nx + TILE - 1) / TILE);
+  const nest_grid tiles = nest_grid_1d((fluid.nx * fluid.ny + TILE - 1) / TILE);
   return nest_execute(runtime, NEST_CALL_WITH(velocity, tiles, fluid), error);
 }
 

@@ -1,5 +1,5 @@
-/* The L2 norm of each row of a ragged array, in three steps: square, sum, root. A team does a short
- * row by itself, and spawns the steps of a long one. */
+/* The L2 norm of each row of a ragged array. A team does a short row by itself. For a long one it
+ * spawns three stages: the sum of squares of each piece, their total, and its root. */
 #include <nestrt/nestrt.h>
 
 #include <err.h>
@@ -11,27 +11,32 @@
 static const char USAGE[] = "usage: sample-norms [LONGEST_ROW]   (the full size is 1000000)";
 
 enum {
-  TINY_ROW = 32,
   LONG_ROW = 8192,
   PIECE = 2048
 };
 
-typedef struct square_args {
-  const double *in;
-  double *out;
-  int64_t count;
-} square_args;
-
-NEST_FN void square(nest_task *t, const double *in, int64_t count, double *out) {
-  NEST_FOR (t, i, count) {
-    out[i] = in[i] * in[i];
+/* Every lane of the team gets the result. */
+NEST_FN double sum_of_squares(nest_task *t, const double *values, int64_t count) {
+  double sum = 0;
+  NEST_FOR_SUM (t, i, count, sum) {
+    sum += values[i] * values[i];
   }
+  return sum;
 }
 
-NEST_TASK(square_piece, square_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
+typedef struct piece_args {
+  const double *row;
+  int64_t count;
+  double *sums;
+} piece_args;
+
+NEST_TASK(sum_piece, piece_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
   const int64_t begin = nest_index(t) * PIECE;
   const int64_t left = args->count - begin;
-  square(t, args->in + begin, left < PIECE ? left : (int64_t)PIECE, args->out + begin);
+  const double sum = sum_of_squares(t, args->row + begin, left < PIECE ? left : (int64_t)PIECE);
+  NEST_ONCE(t) {
+    args->sums[nest_index(t)] = sum;
+  }
 }
 
 typedef struct root_args {
@@ -47,31 +52,26 @@ typedef struct norm_args {
   double *norms;
 } norm_args;
 
-NEST_GROUP_TASK(row_norm, norm_args, .team_bytes = sizeof(double[TINY_ROW]), .spawns = 3) {
+NEST_GROUP_TASK(row_norm, norm_args, .spawns = 3) {
   const double *row = args->values + group.begin;
   double *norm = &args->norms[group.index];
-  /* Team memory costs nothing to take. Scratch has any size, and children can use it. */
-  double *squares =
-      group.count <= TINY_ROW ? nest_team_memory(t, double) : nest_scratch(t, double, group.count);
-  if (!squares) {
-    return; /* The run has failed, and says why. */
-  }
-  if (group.count > LONG_ROW) {
-    NEST_SPAWN(t, square_piece, (group.count + PIECE - 1) / PIECE, .in = row, .out = squares,
-               .count = group.count);
-    nest_next_stage(t);
-    nest_spawn_op(t, NEST_SUM(squares, group.count, norm));
-    NEST_THEN(t, root, .value = norm);
+  if (group.count <= LONG_ROW) {
+    const double sum = sum_of_squares(t, row, group.count);
+    NEST_ONCE(t) {
+      *norm = sqrt(sum);
+    }
     return;
   }
-  square(t, row, group.count, squares);
-  double sum = 0;
-  NEST_FOR_SUM (t, i, group.count, sum) {
-    sum += squares[i];
+  /* Scratch lasts until the children have finished. */
+  const int64_t pieces = (group.count + PIECE - 1) / PIECE;
+  double *sums = nest_scratch(t, double, pieces);
+  if (!sums) {
+    return; /* The run has failed, and says why. */
   }
-  NEST_ONCE(t) {
-    *norm = sqrt(sum);
-  }
+  NEST_SPAWN(t, sum_piece, pieces, .row = row, .count = group.count, .sums = sums);
+  nest_next_stage(t);
+  nest_spawn_op(t, NEST_SUM(sums, pieces, norm));
+  NEST_THEN(t, root, .value = norm);
 }
 
 /* Row r is values[offsets[r]] up to values[offsets[r + 1]]. */
