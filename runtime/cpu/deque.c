@@ -31,7 +31,8 @@ static bool grow(nesti_cpu_worker *worker, int64_t capacity) {
 }
 
 bool nesti_deque_init(nesti_cpu_worker *worker) {
-  nesti_cpu_move_window(&worker->fast);
+  worker->fast.demanded = NESTI_STEAL_WINDOW;
+  nesti_deque_move_window(&worker->fast);
   return grow(worker, FIRST_CAPACITY);
 }
 
@@ -74,17 +75,18 @@ bool nesti_deque_reserve(nesti_cpu_worker *worker, int64_t count) {
   return true;
 }
 
-/* Publishes pushes on the slow path: resets `limit`, moves the bottom, and wakes a worker if one is
- * needed. */
+/* Publishes pushes on the slow path: resets `limit`, moves the window and the bottom, and wakes a
+ * worker if one is needed. */
 static void publish_slowly(nesti_cpu_worker *worker, int64_t bottom) {
   const int64_t limit = nesti_deque_top(worker) + worker->fast.mask + 1;
   __atomic_store_n(&worker->fast.limit, limit, __ATOMIC_SEQ_CST);
+  nesti_deque_move_window(&worker->fast);
   __atomic_store_n(&worker->fast.bottom, bottom, __ATOMIC_SEQ_CST);
   nesti_announce_work(worker->pool);
 }
 
 static void publish(nesti_cpu_worker *worker, int64_t bottom) {
-  nesti_cpu_move_window(&worker->fast);
+  nesti_deque_move_window(&worker->fast);
   if (bottom > __atomic_load_n(&worker->fast.limit, __ATOMIC_RELAXED)) {
     publish_slowly(worker, bottom);
   } else {
@@ -145,9 +147,21 @@ void nesti_deque_publish_shuffled(nesti_cpu_worker *worker) {
   worker->deferred_count = 0;
 }
 
+static void raise_to(int64_t *position, int64_t least) {
+  int64_t seen = __atomic_load_n(position, __ATOMIC_RELAXED);
+  while (seen < least && !__atomic_compare_exchange_n(position, &seen, least, true,
+                                                      __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+  }
+}
+
+/* Whoever moves the top demands that the window follow it. */
 static bool take_top(nesti_worker *fast, int64_t top) {
-  return __atomic_compare_exchange_n(&fast->top, &top, top + 1, false, __ATOMIC_SEQ_CST,
-                                     __ATOMIC_SEQ_CST);
+  if (!__atomic_compare_exchange_n(&fast->top, &top, top + 1, false, __ATOMIC_SEQ_CST,
+                                   __ATOMIC_SEQ_CST)) {
+    return false;
+  }
+  raise_to(&fast->demanded, top + 1 + NESTI_STEAL_WINDOW);
+  return true;
 }
 
 /* Reads the top after a fence, so that the load cannot pass the store that lowered the bottom. The
@@ -170,6 +184,7 @@ bool nesti_cpu_contest_pop(nesti_worker *fast, int64_t last) {
   /* The only record goes to whoever moves the top. */
   const bool is_ours = top == last && take_top(fast, last);
   __atomic_store_n(&fast->bottom, last + 1, __ATOMIC_RELEASE);
+  nesti_deque_move_window(fast);
   return is_ours;
 }
 
@@ -204,28 +219,26 @@ void nesti_deque_demand(nesti_cpu_worker *victim) {
   const int64_t top = nesti_deque_top(victim);
   const int64_t count = __atomic_load_n(&fast->bottom, __ATOMIC_RELAXED) - top;
   int64_t demanded = __atomic_load_n(&fast->demanded, __ATOMIC_RELAXED);
-  if (count <= 0 || top < demanded || is_open_to_thieves(fast, top)) {
+  const bool is_under_way = demanded > top + NESTI_STEAL_WINDOW; /* Another thief's demand. */
+  if (count <= 0 || is_under_way || is_open_to_thieves(fast, top)) {
     return;
   }
-  const int64_t end = top + NESTI_STEAL_WINDOW + count / 2;
-  if (!__atomic_compare_exchange_n(&fast->demanded, &demanded, end, false, __ATOMIC_SEQ_CST,
-                                   __ATOMIC_RELAXED) ||
-      !nesti_fence_all_threads()) {
-    return;
-  }
-  int64_t granted = __atomic_load_n(&fast->granted, __ATOMIC_RELAXED);
-  while (granted < end && !__atomic_compare_exchange_n(&fast->granted, &granted, end, true,
-                                                       __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+  const int64_t end = top + NESTI_STEAL_WINDOW + (count + 1) / 2;
+  if (__atomic_compare_exchange_n(&fast->demanded, &demanded, end, false, __ATOMIC_SEQ_CST,
+                                  __ATOMIC_RELAXED) &&
+      nesti_fence_all_threads()) {
+    raise_to(&fast->granted, end);
   }
 }
 
 void nesti_deque_skip_demanded(nesti_cpu_worker *worker) {
-  const int64_t demanded = __atomic_load_n(&worker->fast.demanded, __ATOMIC_RELAXED);
-  if (demanded > own_bottom(worker)) {
-    __atomic_store_n(&worker->fast.top, demanded, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&worker->fast.bottom, demanded, __ATOMIC_SEQ_CST);
+  const int64_t top =
+      __atomic_load_n(&worker->fast.demanded, __ATOMIC_RELAXED) - NESTI_STEAL_WINDOW;
+  if (top > own_bottom(worker)) {
+    __atomic_store_n(&worker->fast.top, top, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&worker->fast.bottom, top, __ATOMIC_SEQ_CST);
   }
-  nesti_cpu_move_window(&worker->fast);
+  nesti_deque_move_window(&worker->fast);
 }
 
 nesti_record *nesti_deque_steal(nesti_cpu_worker *victim, const nest_run *family) {
@@ -242,5 +255,9 @@ nesti_record *nesti_deque_steal(nesti_cpu_worker *victim, const nest_run *family
   }
   nesti_ring *ring = atomic_load(&victim->ring);
   nesti_record *record = __atomic_load_n(&ring->slots[top & ring->mask], __ATOMIC_RELAXED);
-  return take_top(&victim->fast, top) ? record : NULL;
+  if (!take_top(&victim->fast, top)) {
+    return NULL;
+  }
+  nesti_force_slow_push(victim); /* That push moves the window. */
+  return record;
 }

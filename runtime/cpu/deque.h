@@ -2,9 +2,10 @@
  * top. The owner's fast paths are in nestrt/detail/cpu.h and cpu_entries.h.
  *
  * A pop needs a fence only if a thief may be taking the same record. So thieves keep to a "window"
- * of the few oldest positions, which the owner moves up as it pushes and pops, and pops beyond it
- * have no fence. If the window is used up while the owner is busy in a task, a thief demands more
- * positions, and has the kernel run the owner's fence for it. */
+ * of the few oldest positions, and pops beyond it have no fence. Whoever takes the oldest record
+ * demands one more position. The owner's pops respect a demand from when they see it, and its slow
+ * paths tell thieves so, by moving the window. If the window is used up while the owner is busy in
+ * a task, a thief demands many positions, and has the kernel run the owner's fence for it. */
 #ifndef NESTRT_CPU_DEQUE_H
 #define NESTRT_CPU_DEQUE_H
 
@@ -44,10 +45,17 @@ static inline bool nesti_deque_is_empty(const nesti_cpu_worker *worker) {
   return nesti_deque_top(worker) >= __atomic_load_n(&worker->fast.bottom, __ATOMIC_SEQ_CST);
 }
 
+/* Opens all that is demanded to thieves. For the deque's owner, whose later pops respect it. */
+static inline void nesti_deque_move_window(nesti_worker *fast) {
+  const int64_t end = __atomic_load_n(&fast->demanded, __ATOMIC_RELAXED);
+  __atomic_store_n(&fast->window_end, end, __ATOMIC_RELEASE);
+}
+
 /* Takes the newest record from the worker's own deque, if there is one. */
 static inline bool nesti_cpu_pop(nesti_worker *fast, nesti_record **record) {
   const int64_t last = fast->bottom - 1;
   *record = __atomic_load_n(&fast->slots[last & fast->mask], __ATOMIC_RELAXED);
+  nesti_deque_move_window(fast);
   return nesti_cpu_claim(fast, last);
 }
 

@@ -107,7 +107,6 @@ static __attribute__((noinline)) int64_t push_stage(nesti_cpu_worker *worker, ne
   for (nesti_record *spawns = take_stage_reversed(frame); spawns;) {
     nesti_record *spawn = spawns;
     spawns = spawn->next;
-    nesti_cpu_move_window(&worker->fast);
     pushed += nesti_cpu_push(&worker->fast, spawn);
   }
   if (worker->pool->check_seed) {

@@ -10,10 +10,12 @@
 #include "cpu/deque.h"
 #include "cpu/execute.h"
 #include "cpu/records.h"
+#include "cpu/schedule.h"
 #include "cpu/trace.h"
 
 enum {
   CHUNK_NANOSECONDS = 20000,
+  MEASURABLE_NANOSECONDS = 200, /* Several times what it takes to read the clock. */
   CHUNKS_PER_WORKER = 4,
   LONGEST_CHUNK = 1 << 20,
   FEW = 32
@@ -137,6 +139,9 @@ static inline int64_t next_chunk(grid_walk *walk, int64_t left) {
   const int64_t now = nesti_nanoseconds();
   const int64_t took = now - walk->chunk_started;
   walk->chunk_started = now;
+  if (walk->chunk == 1 && took > MEASURABLE_NANOSECONDS && left > CHUNK_NANOSECONDS / took) {
+    nesti_take_head_start(walk->worker, 0); /* The grid is worth sharing at once. */
+  }
   if (walk->chunk == 0) {
     walk->chunk = 1;
   } else if (took < CHUNK_NANOSECONDS / 2) {
@@ -257,7 +262,8 @@ static inline bool take_back(nesti_worker *fast, const nesti_record *spawn) {
 }
 
 /* The fast path for a small grid of one dimension, such as the children of a tree's node. It takes
- * one instance at a time, with no clock and no splitting. */
+ * one instance at a time, with no clock and no splitting. run_row claims the next ones by itself,
+ * until that needs a fence or an instance leaves work. */
 static bool execute_few(nesti_cpu_worker *worker, nesti_record *spawn) {
   nesti_worker *fast = &worker->fast;
   const int64_t count = spawn->end;
@@ -267,26 +273,25 @@ static bool execute_few(nesti_cpu_worker *worker, nesti_record *spawn) {
   next.team_memory = fast->team_memory;
   next.cpu.worker = fast;
   next.cpu.frame = NULL;
+  next.cpu.may_claim_more = true;
   int64_t finished = 0;
   for (bool has_more = true; has_more;) {
     const int64_t index = spawn->begin++;
     if (!next.cpu.frame) {
       next.cpu.frame = nesti_cpu_take_record(fast, spawn->kind, spawn);
     }
-    has_more = index + 1 < count;
-    if (!next.cpu.frame || (has_more && !offer(worker, spawn))) {
+    if (!next.cpu.frame || (index + 1 < count && !offer(worker, spawn))) {
       finished += count - index; /* The run has failed. */
       break;
     }
     next.index = next.x = index;
     const nesti_outcome outcome = spawn->kind->run_row(&next, spawn, index + 1);
-    if (outcome == 0) {
-      finished++;
-    } else {
-      finished += nesti_cpu_finish_frame(fast, next.cpu.frame, outcome - 1);
+    finished += next.index - index;
+    if (outcome != 0) {
+      finished -= !nesti_cpu_finish_frame(fast, next.cpu.frame, outcome - 1);
       next.cpu.frame = NULL;
     }
-    has_more = has_more && take_back(fast, spawn);
+    has_more = next.index < count && take_back(fast, spawn);
   }
   if (next.cpu.frame) {
     nesti_cpu_free_record(fast, next.cpu.frame);
@@ -315,6 +320,7 @@ static __attribute__((noinline)) bool execute_many(nesti_cpu_worker *worker, nes
   walk.next.z = 0;
   walk.next.team_memory = worker->fast.team_memory;
   walk.next.cpu.worker = &worker->fast;
+  walk.next.cpu.may_claim_more = false;
 
   for (; cursor; cursor = resume(&walk)) {
     if (needs_room(&walk) && !nesti_admit(worker, walk.needs)) {

@@ -120,6 +120,7 @@ typedef struct nesti_cpu_pool {
 
   _Alignas(128) atomic_int searching; /* Workers that are awake, and looking for work. */
   atomic_int asleep;
+  atomic_int places_wanted;              /* By callers that would borrow a worker, if one slept. */
   _Alignas(128) atomic_bool has_waiting; /* Whether `waiting` has a run, without the lock. */
   atomic_bool stopping;
   _Alignas(128) pthread_mutex_t lock;

@@ -92,6 +92,7 @@ static nesti_record *issue(nesti_record_store *store) {
     store->unused_in_slab = SLAB_RECORDS;
   }
   record = &store->slabs->records[SLAB_RECORDS - store->unused_in_slab--];
+  record->run = NULL;
   record->form = 0;
   record->pending = 0;
   record->later = NULL;
@@ -174,12 +175,6 @@ nesti_outcome nesti_cpu_queue_held(nesti_worker *fast, nesti_record *frame,
 
 void nesti_cpu_release_scratch(nesti_worker *fast, nesti_record *frame) {
   nesti_scratch_release(nesti_whole_worker(fast), frame);
-}
-
-void nesti_record_discard(nesti_cpu_worker *worker, nesti_record *record) {
-  nesti_scratch_release(worker, record);
-  record->pending = 0;
-  nesti_cpu_free_record(&worker->fast, record);
 }
 
 bool nesti_cpu_place_args(nesti_worker *fast, nesti_record *record, size_t bytes) {

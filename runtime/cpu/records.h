@@ -31,6 +31,12 @@ static inline void nesti_cpu_free_record(nesti_worker *fast, nesti_record *recor
 }
 
 /* Frees a record that has no children, whatever else it holds. */
-void nesti_record_discard(nesti_cpu_worker *worker, nesti_record *record);
+static inline void nesti_record_discard(nesti_cpu_worker *worker, nesti_record *record) {
+  if (record->scratch) {
+    nesti_cpu_release_scratch(&worker->fast, record);
+  }
+  record->pending = 0;
+  nesti_cpu_free_record(&worker->fast, record);
+}
 
 #endif

@@ -14,6 +14,7 @@ enum {
   HEAD_START_NANOSECONDS = 2000, /* A few times what a steal costs. */
   PAUSES_PER_HEAD_START = 32,
   LOOKS_PER_YIELD = 64,
+  LOOKS_FOR_A_SEARCHER = 32,
   /* The most stack that joins may use to call children. It is little, because workers also run on
    * callers' threads. */
   STACK_BYTES = 64 << 10
@@ -131,8 +132,13 @@ typedef struct work {
   nesti_record *record;
 } work;
 
-/* Looks for work, and returns false if it finds none in time. With `awaited`, it takes only that
- * run's family's work, and stops when that run has finished. */
+static bool should_give_way(nesti_cpu_pool *pool) {
+  const int wanted = atomic_load_explicit(&pool->places_wanted, memory_order_relaxed);
+  return wanted > 0 && wanted > atomic_load(&pool->asleep);
+}
+
+/* Looks for work, and returns false if it finds none in time, or before a caller wants its place.
+ * With `awaited`, it takes only that run's family's work, and stops when that run has finished. */
 static bool search(nesti_cpu_worker *worker, const nest_run *awaited, work *found) {
   nesti_cpu_pool *pool = worker->pool;
   const nest_run *family = awaited ? awaited->family : NULL;
@@ -149,7 +155,7 @@ static bool search(nesti_cpu_worker *worker, const nest_run *awaited, work *foun
     if (found->run || found->record) {
       return true;
     }
-    if (!pause_and_go_on(&looking)) {
+    if ((!awaited && should_give_way(pool)) || !pause_and_go_on(&looking)) {
       break;
     }
   }
@@ -217,7 +223,6 @@ static bool start_here(nesti_cpu_pool *pool, nest_run *run) {
   }
   nest_run *interrupted = worker->fast.run;
   nesti_record *root = nesti_root_record(worker, run);
-  nesti_cpu_move_window(&worker->fast);
   const bool is_started = root && nesti_cpu_push(&worker->fast, root);
   worker->fast.run = interrupted;
   return is_started;
@@ -238,6 +243,22 @@ nest_status nesti_cpu_start(nesti_backend *backend, nest_run *run, bool then_hel
   return NEST_OK;
 }
 
+/* Has a searcher go to sleep, and borrows it. If a searcher were handed the run instead, it would
+ * stay awake for the next one too. One that has just ended a run takes a moment to start searching.
+ */
+static nesti_cpu_worker *borrow_searcher(nesti_cpu_pool *pool) {
+  nesti_cpu_worker *worker = NULL;
+  backoff waiting = {0};
+  atomic_fetch_add(&pool->places_wanted, 1);
+  for (bool may_come = true; may_come && !worker;) {
+    may_come = (waiting.looks < LOOKS_FOR_A_SEARCHER || atomic_load(&pool->searching) > 0) &&
+               pause_and_go_on(&waiting);
+    worker = nesti_borrow_worker(pool);
+  }
+  atomic_fetch_sub(&pool->places_wanted, 1);
+  return worker;
+}
+
 void nesti_cpu_help(nesti_backend *backend, nest_run *run) {
   nesti_cpu_pool *pool = (nesti_cpu_pool *)backend;
   if (run->job_body) {
@@ -245,6 +266,9 @@ void nesti_cpu_help(nesti_backend *backend, nest_run *run) {
   }
   bool has_begun = !run->backend_state;
   nesti_cpu_worker *worker = nesti_borrow_worker(pool);
+  if (!worker && !has_begun) {
+    worker = borrow_searcher(pool);
+  }
   if (!worker && !has_begun) {
     add_waiting_run(pool, run);
     has_begun = true;

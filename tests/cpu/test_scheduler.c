@@ -196,6 +196,67 @@ Test(scheduler, idle_workers_sleep) {
   close_runtime(runtime);
 }
 
+typedef struct caller_args {
+  pthread_t caller;
+  int *runs_on_caller;
+} caller_args;
+
+NEST_CPU_TASK(count_if_on_caller, caller_args, NEST_THREAD) {
+  *args->runs_on_caller += pthread_equal(pthread_self(), args->caller) != 0;
+}
+
+Test(scheduler, small_runs_return_to_the_caller_after_a_launch) {
+  enum {
+    RUNS = 200
+  };
+  for (int threads = 1; threads <= 2; threads++) {
+    nest_runtime *runtime = open_with_threads(threads);
+    for (int round = 0; round < 10; round++) {
+      atomic_int arrived = 0;
+      nest_run *run = NULL;
+      const nest_call wake_all =
+          NEST_CALL(attend, threads, .arrived = &arrived, .expected = threads);
+      cr_assert_eq(nest_launch(runtime, wake_all, &run, NULL), NEST_OK);
+      while (!nest_run_poll(run, 0)) {
+        sched_yield();
+      }
+      nest_run_destroy(run);
+      int count = 0;
+      for (int i = 0; i < RUNS; i++) {
+        expect_success(runtime, NEST_CALL(count_if_on_caller, 1, .caller = pthread_self(),
+                                          .runs_on_caller = &count));
+      }
+      cr_assert_gt(count, RUNS / 2, "%d threads: %d", threads, count);
+    }
+    close_runtime(runtime);
+  }
+}
+
+/* Each level leaves the rest of a small grid in the deque, so the last grid lies beyond the window.
+ * Its second instance, which was claimed there, waits for all that follow it. */
+NEST_CPU_TASK(descend_in_grids, meeting_args, NEST_THREAD) {
+  if (args->form == 0 && nest_index(t) == 1) {
+    meet(t, args);
+  } else if (args->form > 0 && nest_index(t) == 0) {
+    NEST_SPAWN(t, descend_in_grids, 4, .arrived = args->arrived, .expected = args->expected,
+               .form = args->form - 1);
+  } else {
+    atomic_fetch_add(args->arrived, 1);
+  }
+}
+
+Test(scheduler, a_busy_instance_keeps_none_of_its_small_grid) {
+  nest_runtime *runtime = open_with_threads(2);
+  for (int round = 0; round < 20; round++) {
+    atomic_int arrived = 0;
+    usleep(round % 2 * 3000);
+    expect_success(runtime, NEST_CALL(descend_in_grids, 1, .arrived = &arrived,
+                                      .expected = 3 * 50 + 1, .form = 50));
+    cr_assert_eq(atomic_load(&arrived), 3 * 50 + 1);
+  }
+  close_runtime(runtime);
+}
+
 typedef struct waiting_args {
   nest_runtime *runtime;
   nest_status *status;

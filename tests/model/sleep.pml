@@ -136,7 +136,7 @@ inline found_work() {
   watch_unless(FLAW_NO_LOOK_ON_FINDING_WORK)
 }
 
-/* A search may give up after any one round of looks. */
+/* A search may give up after any one round of looks, as it does when a caller wants its place. */
 proctype worker(byte me) {
   bool answer;
   byte chosen;

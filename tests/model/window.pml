@@ -1,6 +1,7 @@
 /* runtime/cpu/deque.c and nestrt/detail/cpu_entries.h: pops that have no fence beyond the window,
  * the reversal that puts children in source order, and a thief that demands more positions. The
- * window is one position wide. deque.pml has the ring and the families.
+ * window is one position wide. nesti_cpu_claim_instance is a pop and a push.
+ * deque.pml has the ring and the families.
  *
  * The owner's plain stores pass through a store buffer, as on x86. Every record must be taken
  * exactly once. */
@@ -9,7 +10,7 @@
 #define FLAW_THIEF_IGNORES_THE_WINDOW 1
 #define FLAW_THIEF_READS_THE_BOTTOM_FIRST 2
 #define FLAW_DEMAND_HAS_NO_KERNEL_FENCE 3
-#define FLAW_OWNER_IGNORES_DEMANDS 4
+#define FLAW_OWNER_LOOKS_ONLY_AT_ITS_WINDOW 4
 #define FLAW_OWNER_LOOKS_BEFORE_LOWERING 5
 #define FLAW_REVERSAL_DOES_NOT_CONTEST_THE_TOP 6
 
@@ -21,7 +22,7 @@
 byte memory[8];
 byte own[8]; /* As the owner sees it. */
 chan buffer = [2] of { byte, byte };
-byte top = FIRST_SLOT, demanded, granted;
+byte top = FIRST_SLOT, demanded = FIRST_SLOT + 1, granted;
 bool is_taken[RECORDS + 1];
 
 #define store(place, value) atomic { buffer ! place, value; own[place] = value }
@@ -39,13 +40,11 @@ end:
 inline lower_bottom() {
   is_private = flaw == FLAW_OWNER_LOOKS_BEFORE_LOWERING && first >= demanded;
   store(BOTTOM, first);
-  seen = top;
-  if
-  :: own[WINDOW_END] != seen + 1 -> store(WINDOW_END, seen + 1)
-  :: else
-  fi;
-  is_private = first > seen && (is_private || flaw == FLAW_OWNER_IGNORES_DEMANDS || first >= demanded)
+  is_private = is_private || first >= (flaw == FLAW_OWNER_LOOKS_ONLY_AT_ITS_WINDOW -> own[WINDOW_END] : demanded)
 }
+
+/* Follows each move of the top. */
+#define demand_next(taken) demanded = (demanded < taken + 2 -> taken + 2 : demanded)
 
 inline pop() {
   first = own[BOTTOM] - 1;
@@ -57,12 +56,11 @@ inline pop() {
      if
      :: seen < first -> take(own[first])
      :: else ->
-        atomic {
-          if
-          :: seen == first && top == first -> top++; take(own[first])
-          :: else
-          fi
-        };
+        if
+        :: atomic { seen == first && top == first -> top++; take(own[first]) };
+           demand_next(first)
+        :: else
+        fi;
         store(BOTTOM, first + 1)
      fi
   fi
@@ -84,6 +82,7 @@ inline reverse() {
   :: else ->
      if
      :: atomic { seen < end && top == seen -> top++ };
+        demand_next(seen);
         store(end, own[seen]);
         end++
      :: else
@@ -102,6 +101,8 @@ proctype owner() {
         store(end, pushed);
         store(BOTTOM, end + 1)
      :: pop()
+     :: atomic { own[WINDOW_END] != demanded -> seen = demanded }; /* On any slow path. */
+        store(WINDOW_END, seen)
      :: !has_reversed && own[BOTTOM] >= FIRST_SLOT + 2 -> has_reversed = true; reverse()
      fi;
      atomic { first = 0; end = 0; seen = 0; is_private = false }
@@ -114,7 +115,7 @@ proctype owner() {
 }
 
 inline demand() {
-  atomic { seen_top >= demanded -> demanded = seen_top + 2 };
+  atomic { demanded <= seen_top + 1 -> demanded = seen_top + 2 };
   (flaw == FLAW_DEMAND_HAS_NO_KERNEL_FENCE || len(buffer) == 0);
   granted = seen_top + 2
 }
@@ -126,12 +127,11 @@ inline steal() {
      if
      :: seen_top < (flaw == FLAW_THIEF_READS_THE_BOTTOM_FIRST -> early_bottom : memory[BOTTOM]) ->
         record = memory[seen_top];
-        atomic {
-          if
-          :: top == seen_top -> top++; take(record)
-          :: else
-          fi
-        }
+        if
+        :: atomic { top == seen_top -> top++; take(record) };
+           demand_next(seen_top)
+        :: else
+        fi
      :: else
      fi
   :: else

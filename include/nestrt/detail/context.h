@@ -84,6 +84,7 @@ struct nest_task {
     bool new_stage;  /* The next spawn is the first of a stage. */
     bool took_small_scratch;
     bool holds_small_scratch; /* It took that itself, and has not released it. */
+    bool may_claim_more;      /* Only in the `next` of a run_row: see nesti_cpu_claim_instance. */
   } cpu;
   struct {
     struct nesti_device_state *state; /* The run's. */

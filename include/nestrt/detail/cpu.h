@@ -74,6 +74,10 @@ typedef struct nesti_record {
   };
 } __attribute__((aligned(64))) nesti_record;
 
+NESTI_STATIC_ASSERT(offsetof(nesti_record, kind) == 0 &&
+                        offsetof(nesti_record, parent) == sizeof(uintptr_t),
+                    "nesti_cpu_borrow_record writes these two as one");
+
 /* The part of a worker that inlined code touches. The rest is nesti_cpu_worker, in
  * runtime/cpu/pool.h. */
 typedef struct nesti_worker {
@@ -82,8 +86,8 @@ typedef struct nesti_worker {
   int64_t window_end; /* Thieves may take the positions below this. Atomic. */
   nesti_record **slots;
   int64_t mask;
-  /* Atomic. A push with `bottom` at or above this takes the slow path, which grows the deque and
-   * wakes sleepers. A worker that goes to sleep lowers it, to be woken by the next push. */
+  /* Atomic. A push with `bottom` at or above this takes the slow path, which grows the deque,
+   * moves the window and wakes sleepers. Thieves, and workers that go to sleep, lower it. */
   int64_t limit;
   nest_run *run; /* The run that the worker is working for now. */
   void *team_memory;
@@ -94,8 +98,8 @@ typedef struct nesti_worker {
   int64_t free_count; /* The cache's size, counting borrowed records. */
   int64_t free_limit;
   int64_t top __attribute__((aligned(128))); /* The thieves' end. Atomic. */
-  /* Atomic. Thieves have asked for the positions below `demanded`, and may take those below
-   * `granted`, whatever the window is. */
+  /* Atomic, and never lowered. The positions below `demanded` are wanted for thieves, so their pops
+   * have a fence. Thieves may take those below `granted`, whatever the window is. */
   int64_t demanded;
   int64_t granted;
 } nesti_worker;
@@ -108,8 +112,9 @@ typedef int64_t nesti_outcome;
 /* A task, as the CPU back end knows it. NEST_TASK defines one. */
 typedef struct nesti_cpu_kind {
   nesti_outcome (*run_one)(nesti_worker *worker, nesti_record *record);
-  /* Runs instances along x, from `*next` up to x = `x_end`, and advances `*next`. It stops early
-   * after an instance whose outcome is not zero, and returns that. */
+  /* Runs instances along x, from `*next` up to x = `x_end` and then any that it may claim, and
+   * advances `*next`. It stops early after an instance whose outcome is not zero, and returns that.
+   */
   nesti_outcome (*run_row)(nest_task *next, nesti_record *record, int64_t x_end);
   const char *name;
   int32_t team;
@@ -145,11 +150,8 @@ NESTI_CPU_INLINE unsigned nesti_cpu_run_flags(const nesti_worker *worker) {
   return __atomic_load_n((const unsigned *)worker->run, __ATOMIC_RELAXED);
 }
 
-/* Moves the window up behind the thieves, and returns its end. */
-NESTI_CPU_INLINE int64_t nesti_cpu_move_window(nesti_worker *worker) {
-  const int64_t end = __atomic_load_n(&worker->top, __ATOMIC_RELAXED) + NESTI_STEAL_WINDOW;
-  __atomic_store_n(&worker->window_end, end, __ATOMIC_RELEASE);
-  return end;
+NESTI_CPU_INLINE void nesti_cpu_set_bottom(nesti_worker *worker, int64_t bottom) {
+  __atomic_store_n(&worker->bottom, bottom, __ATOMIC_RELEASE);
 }
 
 NESTI_CPU_INLINE bool nesti_cpu_try_push(nesti_worker *worker, nesti_record *record) {
@@ -158,7 +160,7 @@ NESTI_CPU_INLINE bool nesti_cpu_try_push(nesti_worker *worker, nesti_record *rec
     return false;
   }
   __atomic_store_n(&worker->slots[bottom & worker->mask], record, __ATOMIC_RELAXED);
-  __atomic_store_n(&worker->bottom, bottom + 1, __ATOMIC_RELEASE);
+  nesti_cpu_set_bottom(worker, bottom + 1);
   return true;
 }
 
@@ -176,9 +178,14 @@ nesti_cpu_borrow_record(nesti_worker *worker, const nesti_cpu_kind *kind, nesti_
   }
   nesti_record *record = worker->free;
   worker->free = record->next;
-  record->kind = kind;
-  record->parent = parent;
-  record->run = worker->run;
+  /* Stores limit the speed of small forks. So the first two fields are written as one, and the run
+   * only if it differs from that of the record's last use. */
+  typedef uintptr_t two_fields __attribute__((vector_size(2 * sizeof(uintptr_t)), may_alias));
+  const two_fields kind_and_parent = {(uintptr_t)kind, (uintptr_t)parent};
+  *(two_fields *)record = kind_and_parent;
+  if (NESTI_RARELY(record->run != worker->run)) {
+    record->run = worker->run;
+  }
   return record;
 }
 
@@ -313,8 +320,6 @@ NESTI_CPU_INLINE void nesti_cpu_end_spawn(nest_task *t) {
   if (!t->cpu.later_end) {
     if (t->cpu.pushed == 1) {
       t->cpu.first_position = t->cpu.worker->bottom;
-    } else if (t->cpu.pushed > NESTI_PAIR) {
-      nesti_cpu_move_window(t->cpu.worker); /* The join, which also does, may be far off. */
     }
     if (!nesti_cpu_push(t->cpu.worker, record)) {
       nesti_cpu_write_off_child(t->cpu.frame);

@@ -41,10 +41,9 @@ NESTI_CPU_INLINE void nesti_cpu_end_loans(nesti_worker *worker, int64_t children
 /* The first step of a pop. Returns true if no thief can take the positions from `bottom` on, and
  * so the pop needs no fence. */
 NESTI_CPU_INLINE bool nesti_cpu_lower_bottom(nesti_worker *worker, int64_t bottom) {
-  __atomic_store_n(&worker->bottom, bottom, __ATOMIC_RELEASE);
+  nesti_cpu_set_bottom(worker, bottom);
   __atomic_signal_fence(__ATOMIC_SEQ_CST); /* A thief that demands positions supplies the fence. */
-  return !NESTI_RARELY(bottom < nesti_cpu_move_window(worker) ||
-                       bottom < __atomic_load_n(&worker->demanded, __ATOMIC_RELAXED));
+  return !NESTI_RARELY(bottom < __atomic_load_n(&worker->demanded, __ATOMIC_RELAXED));
 }
 
 /* Pops position `last`, the bottom of the worker's own deque. False if a thief has taken it. */
@@ -71,30 +70,37 @@ NESTI_CPU_INLINE bool nesti_cpu_is_plain_run(const nesti_worker *worker) {
   return nesti_cpu_run_flags(worker) == 0;
 }
 
+/* Joins the children of a borrowed record, whose outcome is not zero. Returns whether it has
+ * finished with all its descendants. */
+NESTI_CPU_INLINE bool nesti_cpu_finish_borrowed(nesti_worker *worker, nesti_record *record,
+                                                nesti_outcome outcome) {
+  nesti_cpu_end_loans(worker, 1);
+  return nesti_cpu_finish_frame(worker, record, outcome - 1);
+}
+
 /* Runs a borrowed record of one instance, and returns whether it has finished with all its
  * descendants. Where the compiler knows the kind, the call is direct. */
 NESTI_CPU_INLINE bool nesti_cpu_execute_borrowed(nesti_worker *worker, nesti_record *record,
                                                  const nesti_cpu_kind *kind) {
   const nesti_outcome outcome = kind->run_one(worker, record);
   if (NESTI_RARELY(outcome != 0)) {
-    nesti_cpu_end_loans(worker, 1);
-    return nesti_cpu_finish_frame(worker, record, outcome - 1);
+    return nesti_cpu_finish_borrowed(worker, record, outcome);
   }
   nesti_cpu_return_record(worker, record);
   return true;
 }
 
-/* Runs the child that lies at the first stage's first position, if that is still the bottom of the
- * deque, and returns whether it has finished. Comparing positions is enough to know that: once a
- * thief has taken a position, no push uses it again. */
-NESTI_CPU_INLINE bool nesti_cpu_execute_last_child(const nest_task *t) {
+/* Pops the child that lies at the first stage's first position, if that is still the bottom of the
+ * deque. Comparing positions is enough to know that: once a thief has taken a position, no push
+ * uses it again. */
+NESTI_CPU_INLINE bool nesti_cpu_claim_last_child(const nest_task *t) {
   nesti_worker *worker = t->cpu.worker;
   const int64_t position = t->cpu.first_position;
-  if (NESTI_RARELY(worker->bottom - 1 != position || !nesti_cpu_claim(worker, position))) {
+  if (NESTI_RARELY(worker->bottom != position + 1 || !nesti_cpu_claim(worker, position))) {
     nesti_cpu_end_loans(worker, 1);
     return false;
   }
-  return nesti_cpu_execute_borrowed(worker, t->cpu.newest.record, t->cpu.newest.plain_kind);
+  return true;
 }
 
 /* Takes the first of two children from the deque, and moves the second to its position. False, with
@@ -106,11 +112,11 @@ NESTI_CPU_INLINE bool nesti_cpu_take_first_of_pair(const nest_task *t) {
     return false;
   }
   if (!nesti_cpu_lower_bottom(worker, first)) {
-    __atomic_store_n(&worker->bottom, first + 2, __ATOMIC_RELEASE);
+    nesti_cpu_set_bottom(worker, first + 2);
     return false;
   }
   __atomic_store_n(&worker->slots[first & worker->mask], t->cpu.newest.record, __ATOMIC_RELAXED);
-  __atomic_store_n(&worker->bottom, first + 1, __ATOMIC_RELEASE);
+  nesti_cpu_set_bottom(worker, first + 1);
   return true;
 }
 
@@ -122,24 +128,51 @@ NESTI_CPU_INLINE void nesti_cpu_leave_children(const nest_task *t) {
   }
 }
 
+/* Runs two children, of which the first has been taken from the deque, and returns how many have
+ * not finished. Their records go back to the cache together, which saves a store. */
+NESTI_CPU_INLINE int64_t nesti_cpu_execute_pair(const nest_task *t) {
+  nesti_worker *worker = t->cpu.worker;
+  nesti_record *first = t->cpu.previous.record;
+  nesti_record *second = t->cpu.newest.record;
+  nesti_outcome outcome = t->cpu.previous.plain_kind->run_one(worker, first);
+  if (NESTI_RARELY(outcome != 0)) {
+    nesti_cpu_end_loans(worker, 1);
+    return nesti_cpu_finish_borrowed(worker, first, outcome)
+               ? nesti_cpu_execute_children(worker, t->cpu.frame, 1)
+               : 2;
+  }
+  if (!nesti_cpu_claim_last_child(t)) {
+    nesti_cpu_return_record(worker, first);
+    return 1;
+  }
+  outcome = t->cpu.newest.plain_kind->run_one(worker, second);
+  if (NESTI_RARELY(outcome != 0)) {
+    nesti_cpu_return_record(worker, first);
+    return !nesti_cpu_finish_borrowed(worker, second, outcome);
+  }
+  nesti_cpu_return_record(worker, second);
+  nesti_cpu_return_record(worker, first);
+  return 0;
+}
+
 /* Runs the first stage in the order of its spawns, and returns how many have not finished. */
 NESTI_CPU_INLINE int64_t nesti_cpu_execute_first_stage(const nest_task *t) {
   const int64_t pushed = t->cpu.pushed;
+  const nesti_cpu_kind *newest = t->cpu.newest.plain_kind;
   if (pushed == 0) {
     return 0;
   }
   /* Only one or two children, each of which can be called directly, are run here. */
-  if (pushed > NESTI_PAIR || !t->cpu.newest.plain_kind ||
-      (pushed == 2 && (!t->cpu.previous.plain_kind || !nesti_cpu_take_first_of_pair(t)))) {
-    nesti_cpu_leave_children(t);
-    return nesti_cpu_execute_children(t->cpu.worker, t->cpu.frame, pushed);
+  if (pushed == 1 && newest) {
+    return !nesti_cpu_claim_last_child(t) ||
+           !nesti_cpu_execute_borrowed(t->cpu.worker, t->cpu.newest.record, newest);
   }
-  if (pushed == 2 && NESTI_RARELY(!nesti_cpu_execute_borrowed(t->cpu.worker, t->cpu.previous.record,
-                                                              t->cpu.previous.plain_kind))) {
-    nesti_cpu_end_loans(t->cpu.worker, 1);
-    return 2;
+  if (pushed == NESTI_PAIR && newest && t->cpu.previous.plain_kind &&
+      nesti_cpu_take_first_of_pair(t)) {
+    return nesti_cpu_execute_pair(t);
   }
-  return NESTI_RARELY(!nesti_cpu_execute_last_child(t));
+  nesti_cpu_leave_children(t);
+  return nesti_cpu_execute_children(t->cpu.worker, t->cpu.frame, pushed);
 }
 
 /* Ends an instance whose descendants have all finished. */
@@ -221,6 +254,26 @@ NESTI_CPU_INLINE nesti_outcome nesti_cpu_join_in_row(const nest_task *t,
   return outcome;
 }
 
+/* Claims the instance `index` of a small grid, whose spawn waits in the deque with that one next.
+ * False if the spawn is not the newest record, or thieves could reach it. This saves a return to
+ * runtime/cpu/grid.c and a call for each instance. */
+NESTI_CPU_INLINE bool nesti_cpu_claim_instance(const nest_task *first, nesti_record *spawn,
+                                               int64_t index) {
+  if (!first->cpu.may_claim_more || index == first->count) {
+    return false;
+  }
+  nesti_worker *worker = first->cpu.worker;
+  const int64_t last = worker->bottom - 1;
+  if (NESTI_RARELY(!nesti_cpu_lower_bottom(worker, last) ||
+                   worker->slots[last & worker->mask] != spawn)) {
+    nesti_cpu_set_bottom(worker, last + 1);
+    return false;
+  }
+  spawn->begin = index + 1;
+  nesti_cpu_set_bottom(worker, last + (index + 1 < first->count));
+  return true;
+}
+
 /* A kind's run_one and run_row. They are macros because the body must be inlined into both, and C
  * has no templates. Their variables are prefixed so that none hides the type of the arguments. */
 #define NESTI_CPU_RUN_ONE(name, args_type)                                                         \
@@ -244,15 +297,19 @@ NESTI_CPU_INLINE nesti_outcome nesti_cpu_join_in_row(const nest_task *t,
     const args_type nesti_args =                                                                   \
         *(const args_type *)nesti_cpu_args(nesti_spawn, sizeof(args_type));                        \
     const nest_task nesti_first = *nesti_next;                                                     \
-    const int64_t nesti_length = nesti_x_end - nesti_first.x;                                      \
+    int64_t nesti_length = nesti_x_end - nesti_first.x;                                            \
     nesti_outcome nesti_left = 0;                                                                  \
     int64_t nesti_step = 0;                                                                        \
-    for (; nesti_step < nesti_length && nesti_left == 0; nesti_step++) {                           \
-      nest_task nesti_t;                                                                           \
-      nesti_cpu_begin_in_row(&nesti_t, &nesti_first, nesti_step);                                  \
-      (nesti_body_##name)(&nesti_t, &nesti_args);                                                  \
-      nesti_left = nesti_cpu_join_in_row(&nesti_t, &nesti_cpu_of_##name);                          \
-    }                                                                                              \
+    do {                                                                                           \
+      for (; nesti_step < nesti_length && nesti_left == 0; nesti_step++) {                         \
+        nest_task nesti_t;                                                                         \
+        nesti_cpu_begin_in_row(&nesti_t, &nesti_first, nesti_step);                                \
+        (nesti_body_##name)(&nesti_t, &nesti_args);                                                \
+        nesti_left = nesti_cpu_join_in_row(&nesti_t, &nesti_cpu_of_##name);                        \
+      }                                                                                            \
+      nesti_length++;                                                                              \
+    } while (nesti_left == 0 &&                                                                    \
+             nesti_cpu_claim_instance(&nesti_first, nesti_spawn, nesti_first.x + nesti_step));     \
     nesti_next->index += nesti_step;                                                               \
     nesti_next->x += nesti_step;                                                                   \
     return nesti_left;                                                                             \
