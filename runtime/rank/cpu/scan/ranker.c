@@ -79,7 +79,7 @@ bool nesti_ranker_open(nesti_ranker *ranker) {
   ranker->code_kernels = nesti_code_kernels_for(isa);
   ranker->item_kernels = nesti_item_kernels_for(isa);
   ranker->scan_kernels = nesti_scan_kernels_for(isa);
-  ranker->kernels = isa ? nesti_fastest_kernels() : &nesti_portable_kernels;
+  ranker->word_kernels = nesti_word_kernels_for(isa);
   size_t columns = nesti_query_column_count(query);
   size_t bytes = columns * sizeof(nesti_reader) + query->filter_count * sizeof(nesti_filter_test) +
                  count_chunks(query) * sizeof(nesti_placed_chunk);
@@ -96,8 +96,7 @@ bool nesti_ranker_open(nesti_ranker *ranker) {
   ranker->filter_tests = (nesti_filter_test *)(readers + columns);
   nesti_placed_chunk *places = (nesti_placed_chunk *)(ranker->filter_tests + query->filter_count);
   for (size_t number = 0; number < columns; number++) {
-    readers[number] =
-        nesti_make_reader(nesti_query_column(query, number), ranker->code_kernels, places);
+    readers[number] = nesti_make_reader(nesti_query_column(query, number), isa, places);
     places += readers[number].chunk_count;
   }
   make_filter_tests(ranker, (char *)places);

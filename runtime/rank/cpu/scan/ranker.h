@@ -1,6 +1,6 @@
 /* scan/ is what every phase uses to pass over the table. Read this file first: it has the state of
  * one ranking, its memory and its parallel loops. reader.h reads a block of rows from a column,
- * select.h applies the filters, and survey.h measures a column's range.
+ * and select.h applies the filters.
  *
  * A pass divides the table into slices, one for each index of a parallel loop, and a slice into
  * blocks of NESTI_BLOCK_ROWS rows.
@@ -17,6 +17,7 @@
 #include "rank/cpu/simd/code_kernels.h"
 #include "rank/cpu/simd/item_kernels.h"
 #include "rank/cpu/simd/scan_kernels.h"
+#include "rank/cpu/simd/word_kernels.h"
 #include "rank/filter.h"
 
 enum {
@@ -41,7 +42,7 @@ typedef struct nesti_ranker {
   const nesti_code_kernels *code_kernels;
   const nesti_item_kernels *item_kernels;
   const nesti_scan_kernels *scan_kernels;
-  const nesti_kernels *kernels;
+  const nesti_word_kernels *word_kernels;
   nesti_rank_hooks *hooks;
   int threads;
   nest_status status; /* The first failure. After it, allocations and loops do nothing. */
