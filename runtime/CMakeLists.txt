@@ -27,6 +27,7 @@ add_library(nestrt_objects OBJECT
   cpu/records.c
   cpu/schedule.c
   cpu/scratch.c
+  cpu/simd/isa.c
   cpu/trace.c)
 
 # What nestrt's own code compiles with. Tests of private parts link it too.

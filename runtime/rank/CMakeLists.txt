@@ -39,7 +39,6 @@ target_sources(nestrt_objects PRIVATE
   cpu/scan/select.c
   cpu/scan/wide.c
   cpu/simd/code_kernels.cc
-  cpu/simd/isa.c
   cpu/simd/item_kernels.cc
   cpu/simd/scan_kernels.cc
   cpu/simd/text_kernels.cc

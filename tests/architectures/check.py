@@ -2,7 +2,7 @@
 """Checks the device code of a release's packages: that they have it for each family of GPU, that
 every kernel fits its launch, that the main ones keep enough warps resident on sm_90, and that the
 result runs.
-Usage: check.py PACKAGES BUILD_DIRECTORY    PACKAGES is the folder that .ci/release.sh fills.
+Usage: check.py PACKAGES BUILD_DIRECTORY    PACKAGES is the folder that .ci/packages.sh fills.
 
 Nothing in the toolchain limits the registers of a kernel that has no launch bounds, as launchers
 and some of CUB's kernels have none. With too many, it links and cannot be launched.

@@ -5,12 +5,14 @@ target_compile_definitions(ops_tests PRIVATE _GNU_SOURCE)
 target_link_libraries(ops_tests PRIVATE conformance_support)
 nestrt_add_conformance(ops TESTS $<TARGET_OBJECTS:ops_tests> TASKS ${tasks})
 
-# The sort of a build without Highway: its object keeps the archive's from being linked.
-add_executable(test-ops-fallback $<TARGET_OBJECTS:ops_tests> ${tasks}
-  "${PROJECT_SOURCE_DIR}/runtime/ops/cpu/words_std.cc")
-target_link_libraries(test-ops-fallback PRIVATE conformance_support nestrt_private nestrt::static)
-nestrt_add_criterion_test(ops/cpu/fallback 600 NESTRT_BACKEND=cpu
-  $<TARGET_FILE:test-ops-fallback> --filter "*sweeps/*sort*")
+# The sorts that older processors get.
+add_executable(test-ops-older $<TARGET_OBJECTS:ops_tests> ${tasks} older_isa.c)
+target_link_libraries(test-ops-older PRIVATE conformance_support nestrt_private nestrt::static)
+target_link_options(test-ops-older PRIVATE LINKER:--wrap=nesti_best_isa)
+foreach(isa 0 1)
+  nestrt_add_criterion_test(ops/cpu/isa/${isa} 600 "NESTRT_BACKEND=cpu;NESTRT_TEST_ISA=${isa}"
+    $<TARGET_FILE:test-ops-older> --filter "*sweeps/*sort*")
+endforeach()
 
 if(NESTRT_HAS_CUDA)
   add_test(NAME ops/cuda/launches COMMAND "${CMAKE_COMMAND}" -DSIMULATOR=$<TARGET_FILE:nest-sim>

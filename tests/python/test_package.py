@@ -1,6 +1,6 @@
 """Installs the package into an empty environment outside the checkout, and uses it.
 
-By default it is installed from this folder. With NESTRT_PACKAGES, the folder that .ci/release.sh
+By default it is installed from this folder. With NESTRT_PACKAGES, the folder that .ci/packages.sh
 fills, it is installed from that wheel and from git (so, as committed), and used where the checkout,
 the CUDA toolkit and the build's libraries are hidden.
 """

@@ -1,7 +1,7 @@
 // vqsort is compiled from its headers, so that no program or package needs Highway's libraries.
 #include "ops/cpu/words.h"
 
-#include "rank/cpu/simd/targets.h"
+#include "cpu/simd/targets.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "rank/cpu/simd/code_kernels.h"
 
+#include "cpu/simd/targets.h"
 #include "rank/cpu/simd/block.h"
-#include "rank/cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "rank/cpu/simd/code_kernels.cc"

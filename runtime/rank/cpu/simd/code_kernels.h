@@ -3,8 +3,8 @@
 #ifndef NESTRT_RANK_CPU_SIMD_CODE_KERNELS_H
 #define NESTRT_RANK_CPU_SIMD_CODE_KERNELS_H
 
+#include "cpu/simd/isa.h"
 #include "ops/ordered.h"
-#include "rank/cpu/simd/isa.h"
 
 /* A number's code is (ordered ^ flip) - base, where `ordered` is its nesti_ordered form. */
 typedef struct nesti_coding {

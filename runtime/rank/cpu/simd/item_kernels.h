@@ -2,7 +2,7 @@
 #ifndef NESTRT_RANK_CPU_SIMD_ITEM_KERNELS_H
 #define NESTRT_RANK_CPU_SIMD_ITEM_KERNELS_H
 
-#include "rank/cpu/simd/isa.h"
+#include "cpu/simd/isa.h"
 #include "rank/cpu/simd/word.h"
 
 /* Some bits of a word, in a new place: word << left >> right & mask. */

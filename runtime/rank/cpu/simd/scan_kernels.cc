@@ -1,7 +1,7 @@
 #include "rank/cpu/simd/scan_kernels.h"
 
+#include "cpu/simd/targets.h"
 #include "rank/cpu/simd/key_hash.h"
-#include "rank/cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "rank/cpu/simd/scan_kernels.cc"

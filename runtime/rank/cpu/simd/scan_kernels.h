@@ -6,8 +6,8 @@
 #ifndef NESTRT_RANK_CPU_SIMD_SCAN_KERNELS_H
 #define NESTRT_RANK_CPU_SIMD_SCAN_KERNELS_H
 
+#include "cpu/simd/isa.h"
 #include "rank/cpu/simd/block.h"
-#include "rank/cpu/simd/isa.h"
 
 #include <stdbool.h>
 

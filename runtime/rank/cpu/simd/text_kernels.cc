@@ -1,6 +1,6 @@
 #include "rank/cpu/simd/text_kernels.h"
 
-#include "rank/cpu/simd/targets.h"
+#include "cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "rank/cpu/simd/text_kernels.cc"

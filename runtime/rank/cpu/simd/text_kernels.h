@@ -4,8 +4,8 @@
 #define NESTRT_RANK_CPU_SIMD_TEXT_KERNELS_H
 
 #include "column/layout.h"
+#include "cpu/simd/isa.h"
 #include "rank/cpu/simd/block.h"
-#include "rank/cpu/simd/isa.h"
 
 enum {
   NESTI_HEAD_BYTES = 64, /* A text's head is this many leading bytes. The kernels see no more. */

@@ -1,6 +1,6 @@
 #include "rank/cpu/simd/word_kernels.h"
 
-#include "rank/cpu/simd/targets.h"
+#include "cpu/simd/targets.h"
 
 #include <string.h>
 

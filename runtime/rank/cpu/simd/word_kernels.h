@@ -2,7 +2,7 @@
 #ifndef NESTRT_RANK_CPU_SIMD_WORD_KERNELS_H
 #define NESTRT_RANK_CPU_SIMD_WORD_KERNELS_H
 
-#include "rank/cpu/simd/isa.h"
+#include "cpu/simd/isa.h"
 #include "rank/cpu/simd/word.h"
 
 /* Where write_rows has got to. `rows` and `ranks` must be aligned alike. */

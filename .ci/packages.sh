@@ -12,7 +12,7 @@ glibc=2.28
 export NESTRT_CUDA=${NESTRT_CUDA:-ON}
 
 fail() {
-  echo "release.sh: $*" >&2
+  echo "packages.sh: $*" >&2
   exit 1
 }
 
@@ -28,7 +28,7 @@ check_machine() {
 # A compiler that links against an old glibc, and the oldest Python that the wheel serves.
 install_tools() {
   local wanted=(gxx_impl_linux-64=12 "sysroot_linux-64=$glibc" python=3.11 pip) list
-  list=$(echo "${wanted[*]}" && cat .ci/release-requirements.txt)
+  list=$(echo "${wanted[*]}" && cat .ci/packages-requirements.txt)
   [ "$(cat "$tools/installed" 2>/dev/null)" != "$list" ] || return 0
   command -v micromamba >/dev/null || fail "install micromamba, which fetches the compiler"
   rm -rf "$tools"
@@ -36,7 +36,7 @@ install_tools() {
     --channel conda-forge "${wanted[@]}"
   rm "$tools"/lib/gcc/*/*/specs # It would put this folder in the run path of all that is linked.
   "$tools/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
-    --requirement .ci/release-requirements.txt
+    --requirement .ci/packages-requirements.txt
   echo "$list" >"$tools/installed"
 }
 

@@ -1,6 +1,6 @@
 /* The instruction sets that the innermost loops are compiled for. One is chosen at run time. */
-#ifndef NESTRT_RANK_CPU_SIMD_ISA_H
-#define NESTRT_RANK_CPU_SIMD_ISA_H
+#ifndef NESTRT_CPU_SIMD_ISA_H
+#define NESTRT_CPU_SIMD_ISA_H
 
 #ifdef __cplusplus
 #define NESTI_EXTERN_C extern "C"

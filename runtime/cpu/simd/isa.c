@@ -1,4 +1,4 @@
-#include "rank/cpu/simd/isa.h"
+#include "cpu/simd/isa.h"
 
 #ifdef __x86_64__
 #define HAS(feature) __builtin_cpu_supports(feature)

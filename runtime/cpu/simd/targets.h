@@ -1,7 +1,7 @@
 /* Included before Highway by each file that it compiles once for every instruction set in isa.h.
  * Only Highway's headers are used, so these files need neither its library nor that of C++. */
-#ifndef NESTRT_RANK_CPU_SIMD_TARGETS_H
-#define NESTRT_RANK_CPU_SIMD_TARGETS_H
+#ifndef NESTRT_CPU_SIMD_TARGETS_H
+#define NESTRT_CPU_SIMD_TARGETS_H
 
 #define HWY_IS_DEBUG_BUILD 0 /* Its assertions abort. */
 #define HWY_WANT_AVX3_DL
@@ -13,7 +13,7 @@
 #define HWY_COMPILE_ONLY_STATIC
 #endif
 
-#include "rank/cpu/simd/isa.h"
+#include "cpu/simd/isa.h"
 
 /* The address of the object `name` that was compiled for `isa`. */
 #define NESTI_FOR_ISA(isa, name)                                                                   \
