@@ -5,8 +5,8 @@ function that can start more work of its own. The operators, such as `sort` and 
 NumPy's names and arguments.
 
 An operator takes NumPy arrays, device arrays, Series and Python's collections. Its array results
-are `DeviceArray`s if an input is on the device, and otherwise NumPy arrays. A value is *missing* if
-it is None, NaN, NaT, masked or null.
+are each a `DeviceArray` if an input is on the device, and otherwise a NumPy array. A value is
+missing if it is None, NaN, NaT, masked or null.
 
 Any call may raise `TypeError` for an argument of the wrong type, `ValueError` for a bad value or
 bad data, `NotImplementedError` for what this machine or back end cannot do, `MemoryError`, and

@@ -116,7 +116,7 @@ class Ranking:
     Groups come by ascending key, with a missing key last. Within a group rows come by rank, and
     rows of equal rank in their input order. `len()` gives the number of kept rows.
 
-    The arrays are read-only NumPy arrays, or `DeviceArray`s if a column was on the device.
+    Each array is a read-only NumPy array, or a `DeviceArray` if a column was on the device.
     """
 
     rows: Array
