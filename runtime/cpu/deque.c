@@ -177,11 +177,14 @@ static int64_t top_after_fence(nesti_worker *fast) {
 }
 
 bool nesti_cpu_contest_pop(nesti_worker *fast, int64_t last) {
-  const int64_t top = top_after_fence(fast);
+  int64_t top = __atomic_load_n(&fast->top, __ATOMIC_ACQUIRE);
+  if (top < last) {
+    top = top_after_fence(fast);
+  }
   if (top < last) {
     return true;
   }
-  /* The only record goes to whoever moves the top. */
+  /* The only record goes to whoever moves the top, which needs no other fence. */
   const bool is_ours = top == last && take_top(fast, last);
   __atomic_store_n(&fast->bottom, last + 1, __ATOMIC_RELEASE);
   nesti_deque_move_window(fast);

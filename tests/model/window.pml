@@ -52,14 +52,14 @@ inline pop() {
   if
   :: is_private -> take(own[first])
   :: else ->
-     atomic { empty(buffer); seen = top };
+     atomic { empty(buffer) || top >= first; seen = top };
      if
      :: seen < first -> take(own[first])
      :: else ->
         if
-        :: atomic { seen == first && top == first -> top++; take(own[first]) };
+        :: atomic { seen == first && top == first && empty(buffer) -> top++; take(own[first]) };
            demand_next(first)
-        :: else
+        :: seen != first || top != first
         fi;
         store(BOTTOM, first + 1)
      fi
