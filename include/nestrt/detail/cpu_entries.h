@@ -254,28 +254,28 @@ NESTI_CPU_INLINE nesti_outcome nesti_cpu_join_in_row(const nest_task *t,
   return outcome;
 }
 
-/* Claims the instance `index` of a small grid, whose spawn waits in the deque with that one next.
+/* Claims the instance `next` of a small grid, whose spawn waits in the deque with that one first.
  * False if the spawn is not the newest record, or thieves could reach it. This saves a return to
  * runtime/cpu/grid.c and a call for each instance. */
-NESTI_CPU_INLINE bool nesti_cpu_claim_instance(const nest_task *first, nesti_record *spawn,
-                                               int64_t index) {
-  if (!first->cpu.may_claim_more || index == first->count) {
+NESTI_CPU_INLINE bool nesti_cpu_claim_instance(const nest_task *next, nesti_record *spawn) {
+  if (!next->cpu.may_claim_more || next->index == next->count) {
     return false;
   }
-  nesti_worker *worker = first->cpu.worker;
+  nesti_worker *worker = next->cpu.worker;
   const int64_t last = worker->bottom - 1;
   if (NESTI_RARELY(!nesti_cpu_lower_bottom(worker, last) ||
                    worker->slots[last & worker->mask] != spawn)) {
     nesti_cpu_set_bottom(worker, last + 1);
     return false;
   }
-  spawn->begin = index + 1;
-  nesti_cpu_set_bottom(worker, last + (index + 1 < first->count));
+  spawn->begin = next->index + 1;
+  nesti_cpu_set_bottom(worker, last + (next->index + 1 < next->count));
   return true;
 }
 
 /* A kind's run_one and run_row. They are macros because the body must be inlined into both, and C
- * has no templates. Their variables are prefixed so that none hides the type of the arguments. */
+ * has no templates. The inner loop of run_row is kept simple enough to vectorise. Their variables
+ * are prefixed so that none hides the type of the arguments. */
 #define NESTI_CPU_RUN_ONE(name, args_type)                                                         \
   static nesti_outcome nesti_one_##name(nesti_worker *nesti_self, nesti_record *nesti_spawn) {     \
     nest_task nesti_t;                                                                             \
@@ -296,22 +296,23 @@ NESTI_CPU_INLINE bool nesti_cpu_claim_instance(const nest_task *first, nesti_rec
                                         int64_t nesti_x_end) {                                     \
     const args_type nesti_args =                                                                   \
         *(const args_type *)nesti_cpu_args(nesti_spawn, sizeof(args_type));                        \
-    const nest_task nesti_first = *nesti_next;                                                     \
-    int64_t nesti_length = nesti_x_end - nesti_first.x;                                            \
+    nest_task nesti_first = *nesti_next;                                                           \
     nesti_outcome nesti_left = 0;                                                                  \
-    int64_t nesti_step = 0;                                                                        \
     do {                                                                                           \
-      for (; nesti_step < nesti_length && nesti_left == 0; nesti_step++) {                         \
+      const int64_t nesti_length = nesti_x_end - nesti_first.x;                                    \
+      int64_t nesti_step = 0;                                                                      \
+      for (nesti_left = 0; nesti_step < nesti_length && nesti_left == 0; nesti_step++) {           \
         nest_task nesti_t;                                                                         \
         nesti_cpu_begin_in_row(&nesti_t, &nesti_first, nesti_step);                                \
         (nesti_body_##name)(&nesti_t, &nesti_args);                                                \
         nesti_left = nesti_cpu_join_in_row(&nesti_t, &nesti_cpu_of_##name);                        \
       }                                                                                            \
-      nesti_length++;                                                                              \
-    } while (nesti_left == 0 &&                                                                    \
-             nesti_cpu_claim_instance(&nesti_first, nesti_spawn, nesti_first.x + nesti_step));     \
-    nesti_next->index += nesti_step;                                                               \
-    nesti_next->x += nesti_step;                                                                   \
+      nesti_first.index += nesti_step;                                                             \
+      nesti_first.x += nesti_step;                                                                 \
+      nesti_x_end++;                                                                               \
+    } while (nesti_left == 0 && nesti_cpu_claim_instance(&nesti_first, nesti_spawn));              \
+    nesti_next->index = nesti_first.index;                                                         \
+    nesti_next->x = nesti_first.x;                                                                 \
     return nesti_left;                                                                             \
   }
 
