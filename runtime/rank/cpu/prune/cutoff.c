@@ -3,8 +3,10 @@
 #include "rank/cpu/encode/packing.h"
 
 enum {
-  ENTRIES_PER_PIECE = 1 << 14, /* Of the loop that merges the workers' tables. */
-  CACHED_LIST_BYTES = 1 << 18  /* Lists that take more are prefetched. */
+  ENTRY_GRAIN = 64,
+  ENTRIES_PER_PIECE = 1 << 13, /* Of the loop that merges the workers' tables. */
+  LINES_PER_STEP = 32,
+  CACHED_LIST_BYTES = 1 << 18 /* Lists that take more are prefetched. */
 };
 
 /* The keys from `min` to `max`, both included. */
@@ -35,7 +37,9 @@ typedef struct first_round {
 typedef struct scanner {
   int64_t rows[2 * NESTI_BLOCK_ROWS + NESTI_LIST_SLACK];
   int waiting;
-  key_span key_values; /* The range of the key column so far, in nesti_ordered form. */
+  nesti_upcoming ahead; /* As of the last batch, */
+  int fetched;          /* and how many of its lines have been fetched since. */
+  key_span key_values;  /* The range of the key column so far, in nesti_ordered form. */
   first_round *round;
   int64_t number;
   candidate_table table;
@@ -44,7 +48,7 @@ typedef struct scanner {
 
 /* How many entries a table has: the groups and the two cold ones, in whole cache lines. */
 static int64_t entries_of(const nesti_prune_plan *plan) {
-  return (plan->groups + 2 + 63) / 64 * 64;
+  return (plan->groups + 2 + ENTRY_GRAIN - 1) / ENTRY_GRAIN * ENTRY_GRAIN;
 }
 
 static int64_t entry_bytes(const nesti_cutoff *cutoff) {
@@ -107,13 +111,29 @@ static void note_each_key(const scanner *own, nesti_rows rows) {
   _Alignas(64) uint64_t keys[NESTI_BLOCK_ROWS];
   _Alignas(64) uint32_t groups[NESTI_BLOCK_ROWS];
   nesti_encode(pass->ranker, &pass->ranker->keys, rows, keys);
-  nesti_index_keys(index, own->number, keys, rows.count, marks_keys(pass->plan) ? groups : NULL);
-  if (marks_keys(pass->plan)) {
-    uint8_t *is_seen = own->table.is_seen;
-#pragma GCC unroll 8
-    for (int i = 0; i < rows.count; i++) {
-      is_seen[groups[i]] = true;
+  const nesti_upcoming ahead = nesti_upcoming_of(pass->ranker, rows);
+  if (!marks_keys(pass->plan)) {
+    nesti_add_hashed_keys(index, own->number, keys, rows.count, ahead);
+    return;
+  }
+  nesti_index_keys(index, own->number, keys, rows.count, groups);
+  uint8_t *is_seen = own->table.is_seen;
+  int i = 0;
+  for (; i + 8 <= rows.count; i += 8) {
+    nesti_fetch_ahead(ahead, i / 8);
+    for (int j = i; j < i + 8; j++) {
+      is_seen[groups[j]] = true;
     }
+  }
+  for (; i < rows.count; i++) {
+    is_seen[groups[i]] = true;
+  }
+}
+
+/* Keeps memory busy between the steps that a batch of candidates takes. */
+static void fetch_some(scanner *own) {
+  for (int i = 0; i < LINES_PER_STEP; i++) {
+    nesti_fetch_ahead(own->ahead, own->fetched++);
   }
 }
 
@@ -139,14 +159,19 @@ static void log_candidates(scanner *own, nesti_rows rows) {
   _Alignas(64) uint64_t keys[NESTI_BLOCK_ROWS];
   _Alignas(64) uint64_t codes[NESTI_BLOCK_ROWS];
   _Alignas(64) uint32_t groups[NESTI_BLOCK_ROWS];
+  fetch_some(own);
   nesti_encode(ranker, &ranker->keys, rows, keys);
+  fetch_some(own);
   nesti_encode(ranker, &ranker->order, rows, codes);
+  fetch_some(own);
   if (own->table.lists.length > 0) {
     _Alignas(64) uint32_t grades[NESTI_BLOCK_ROWS];
     nesti_mask entered = {{0}};
     find_grades(own->round, own->number, &own->table.lists, keys, codes, rows.count, groups,
                 grades);
+    fetch_some(own);
     ranker->scan_kernels->add_grades(&own->table.lists, groups, grades, rows.count, entered.words);
+    fetch_some(own);
     own->log.count += nesti_make_marked_items(ranker, rows, keys, codes, &entered, end);
     return;
   }
@@ -193,6 +218,8 @@ static void scan_block(scanner *own, nesti_rows rows) {
     note_each_key(own, rows);
   }
   if (own->waiting > NESTI_BLOCK_ROWS) {
+    own->ahead = nesti_upcoming_of(ranker, rows);
+    own->fetched = 0;
     log_waiting(own, earlier);
   }
 }
@@ -205,7 +232,7 @@ static void scan_morsels(void *context, int64_t number, int worker) {
                  .round = round,
                  .number = number,
                  .table = table_of(round, number),
-                 .log = pass->logs[number]};
+                 .log = nesti_open_log(pass, number)};
   clear_table(pass->plan, own.table);
   for (int64_t row = 0, end = 0; nesti_take_morsel(pass, &row, &end);) {
     for (; row < end; row += NESTI_BLOCK_ROWS) {
@@ -289,16 +316,19 @@ static int64_t mark_short(const first_round *round, const candidate_table *whole
   return count;
 }
 
+static int64_t first_of_piece(const first_round *round, int64_t piece) {
+  return entries_of(round->pass->plan) / ENTRY_GRAIN * piece / round->piece_count * ENTRY_GRAIN;
+}
+
 /* Merges the workers' tables into the first, for some of the groups. */
 static void merge_piece(void *context, int64_t piece, int worker) {
   (void)worker;
   first_round *round = context;
   const nesti_prune_plan *plan = round->pass->plan;
   const candidate_table whole = table_of(round, 0);
-  const int64_t end = nesti_slice_begin(entries_of(plan), round->piece_count, piece + 1);
+  const int64_t end = first_of_piece(round, piece + 1);
   int64_t short_count = 0;
-  for (int64_t first = nesti_slice_begin(entries_of(plan), round->piece_count, piece); first < end;
-       first += NESTI_BLOCK_ROWS) {
+  for (int64_t first = first_of_piece(round, piece); first < end; first += NESTI_BLOCK_ROWS) {
     for (int64_t number = 1; number < plan->workers; number++) {
       merge_table(round->pass, whole, table_of(round, number), nesti_block(first, end));
     }
@@ -328,7 +358,7 @@ static bool find_short_groups(first_round *round) {
     round->keys_seen.max = seen.max > round->keys_seen.max ? seen.max : round->keys_seen.max;
   }
   round->piece_count = nesti_min(plan->workers * entries_of(plan) / ENTRIES_PER_PIECE,
-                                 entries_of(plan) / NESTI_BLOCK_ROWS) +
+                                 entries_of(plan) / ENTRY_GRAIN - 1) +
                        1;
   if (!nesti_ranker_for(round->pass->ranker, round->piece_count, merge_piece, round)) {
     return false;

@@ -85,19 +85,32 @@ typedef struct lookup {
   nesti_mask admitted; /* Those within their bounds, and all that were not found. */
 } lookup;
 
+/* Copies a key's home slot, and returns its number. */
+static inline uint32_t copy_home(const nesti_keyed_bound *slots, uint64_t homes, uint64_t key,
+                                 nesti_keyed_bound *copy) {
+  const uint64_t home = nesti_home_of(key, homes);
+  *copy = slots[home];
+  return (uint32_t)home;
+}
+
 /* Looks in every key's home slot without branches, and then probes for the keys that were not
  * there. Hot keys are only ever at home. */
 static void look_up(nesti_group_table *table, bool ties_lose, const uint64_t *keys,
-                    const uint64_t *codes, int count, lookup *rows) {
+                    const uint64_t *codes, int count, nesti_upcoming ahead, lookup *rows) {
   const nesti_scan_kernels *kernels = table->ranker->scan_kernels;
   const nesti_keyed_bound *slots = table->slots;
   const uint64_t homes = table->homes;
   _Alignas(64) nesti_keyed_bound copies[NESTI_BLOCK_ROWS];
-#pragma GCC unroll 4
-  for (int i = 0; i < count; i++) {
-    const uint64_t home = nesti_home_of(keys[i], homes);
-    rows->slots[i] = (uint32_t)home;
-    copies[i] = slots[home];
+  int i = 0;
+  for (; i + 8 <= count; i += 8) {
+    nesti_fetch_ahead(ahead, i / 8);
+#pragma GCC unroll 8
+    for (int j = i; j < i + 8; j++) {
+      rows->slots[j] = copy_home(slots, homes, keys[j], &copies[j]);
+    }
+  }
+  for (; i < count; i++) {
+    rows->slots[i] = copy_home(slots, homes, keys[i], &copies[i]);
   }
   rows->found = rows->admitted = (nesti_mask){{0}};
   kernels->mark_keyed(keys, codes, copies, count, ties_lose, rows->found.words,
@@ -110,9 +123,9 @@ static void look_up(nesti_group_table *table, bool ties_lose, const uint64_t *ke
   nesti_row_list places;
   const int missed_count = kernels->list_bits(missed.words, 0, places.rows);
   for (int m = 0; m < missed_count; m++) {
-    const int64_t i = places.rows[m];
-    if (probe(table, keys[i], &rows->slots[i])) {
-      copies[i] = slots[rows->slots[i]];
+    const int64_t place = places.rows[m];
+    if (probe(table, keys[place], &rows->slots[place])) {
+      copies[place] = slots[rows->slots[place]];
     }
   }
   if (missed_count > 0) {
@@ -251,7 +264,8 @@ void nesti_group_table_offer(nesti_group_table *table, nesti_rows rows, const ui
     return;
   }
   lookup looked;
-  look_up(table, table->rules.ties_lose, keys, codes, rows.count, &looked);
+  look_up(table, table->rules.ties_lose, keys, codes, rows.count,
+          nesti_upcoming_of(table->ranker, rows), &looked);
   nesti_mask warm = looked.admitted;
   nesti_keep_marked(&warm, &looked.found);
   add_marked(table, &warm, codes, looked.slots);
@@ -297,7 +311,7 @@ int64_t nesti_group_table_sift(nesti_group_table *table, nesti_rank_item *items,
     ranker->item_kernels->split_items(&ranker->layout, items + first, size, keys, codes);
     lookup looked;
     if (table->slots) {
-      look_up(table, false, keys, codes, size, &looked);
+      look_up(table, false, keys, codes, size, nesti_nothing_upcoming(keys), &looked);
     } else {
       looked.admitted = mark_admitted(table, false, keys, codes, size, looked.slots);
     }

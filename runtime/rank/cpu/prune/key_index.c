@@ -7,7 +7,7 @@
 /* A key's search begins at the start of a bucket, which is a cache line of slots, so that one
  * comparison of vectors finds nearly every key. */
 enum {
-  SLOTS_PER_KEY = 2,
+  SLOTS_PER_KEY = 3,
   BUCKET_BYTES = NESTI_BUCKET_SLOTS * sizeof(uint64_t),
   SLOTS_PER_PIECE = 1 << 13
 };
@@ -45,7 +45,7 @@ static void clear_slots(void *context, int64_t piece, int worker) {
 
 bool nesti_make_key_index(nesti_ranker *ranker, const nesti_prune_plan *plan,
                           nesti_key_index *index) {
-  *index = (nesti_key_index){.ranker = ranker, .plan = plan, .room = plan->groups * 4 / 5};
+  *index = (nesti_key_index){.ranker = ranker, .plan = plan, .room = plan->groups * 2 / 3};
   if (plan->method == NESTI_RANK_DENSE_TABLE) {
     return true;
   }
@@ -116,11 +116,12 @@ static void index_missed_keys(nesti_key_index *index, uint64_t *copy, const uint
   }
 }
 
-static void index_hashed_keys(nesti_key_index *index, uint64_t *copy, const uint64_t *keys,
-                              int count, uint32_t *groups) {
+static void index_hashed_keys(nesti_key_index *index, int64_t number, const uint64_t *keys,
+                              int count, nesti_upcoming ahead, uint32_t *groups) {
+  uint64_t *copy = index->copies + number * index->plan->groups;
   const uint64_t buckets = bucket_count(index);
   uint8_t matches[NESTI_BLOCK_ROWS];
-  index->ranker->scan_kernels->match_buckets(copy, buckets, keys, count, matches);
+  index->ranker->scan_kernels->match_buckets(copy, buckets, keys, count, ahead, matches);
   for (int i = 0; groups && i < count; i++) {
     groups[i] =
         (uint32_t)home_of(keys[i], buckets) + (uint32_t)__builtin_ctz(matches[i] | 256U) + 1;
@@ -131,11 +132,16 @@ static void index_hashed_keys(nesti_key_index *index, uint64_t *copy, const uint
 void nesti_index_keys(nesti_key_index *index, int64_t number, const uint64_t *keys, int count,
                       uint32_t *groups) {
   if (index->slots) {
-    index_hashed_keys(index, index->copies + number * index->plan->groups, keys, count, groups);
+    index_hashed_keys(index, number, keys, count, nesti_nothing_upcoming(keys), groups);
   } else {
     const nesti_bucket_map buckets = nesti_dense_buckets(index->plan);
     index->ranker->item_kernels->find_buckets(keys, 1, count, &buckets, groups);
   }
+}
+
+void nesti_add_hashed_keys(nesti_key_index *index, int64_t number, const uint64_t *keys, int count,
+                           nesti_upcoming ahead) {
+  index_hashed_keys(index, number, keys, count, ahead, NULL);
 }
 
 bool nesti_index_has_group(const nesti_key_index *index, int64_t group) {

@@ -27,9 +27,13 @@ bool nesti_make_key_index(nesti_ranker *ranker, const nesti_prune_plan *plan,
                           nesti_key_index *index);
 
 /* Finds the group of each of a block of keys, and gives slots to new ones. `number` is the
- * worker's, below plan->workers. If the index is hashed, `groups` may be NULL. */
+ * worker's, below plan->workers. */
 void nesti_index_keys(nesti_key_index *index, int64_t number, const uint64_t *keys, int count,
                       uint32_t *groups);
+
+/* The same for a hashed index, when the groups are not wanted. */
+void nesti_add_hashed_keys(nesti_key_index *index, int64_t number, const uint64_t *keys, int count,
+                           nesti_upcoming ahead);
 
 /* For a hashed index: whether a key has taken a group's slot. */
 bool nesti_index_has_group(const nesti_key_index *index, int64_t group);

@@ -20,8 +20,7 @@ bool nesti_open_pass(nesti_ranker *ranker, const nesti_prune_plan *plan, nesti_p
   };
   for (int64_t number = 0; pass->logs && number < log_count; number++) {
     const int64_t capacity = number < plan->workers ? plan->log_items : plan->cold_log_items;
-    nesti_rank_item *items = nesti_ranker_allocate(ranker, capacity, sizeof *items);
-    pass->logs[number] = (nesti_log){items, 0, capacity};
+    pass->logs[number] = (nesti_log){.capacity = capacity};
   }
   return ranker->status == NEST_OK;
 }
@@ -36,6 +35,20 @@ void nesti_close_pass(nesti_prune_pass *pass) {
 bool nesti_run_round(nesti_prune_pass *pass, nesti_loop_body body, void *context) {
   pass->morsels_taken = 0;
   return nesti_ranker_for(pass->ranker, pass->plan->workers, body, context);
+}
+
+static nesti_rank_item *allocate_items(const nesti_prune_pass *pass, int64_t count) {
+  return nesti_host_allocate(&pass->ranker->job->runtime->host_memory,
+                             (size_t)count * sizeof(nesti_rank_item));
+}
+
+nesti_log nesti_open_log(nesti_prune_pass *pass, int64_t number) {
+  nesti_log log = pass->logs[number];
+  log.items = log.items ? log.items : allocate_items(pass, log.capacity);
+  if (!log.items) {
+    pass->abandoned = true;
+  }
+  return log;
 }
 
 bool nesti_take_morsel(nesti_prune_pass *pass, int64_t *begin, int64_t *end) {
@@ -55,8 +68,7 @@ bool nesti_grow_log(nesti_prune_pass *pass, nesti_log *log) {
   const int64_t capacity = 2 * log->capacity;
   nesti_rank_item *items = NULL;
   if (atomic_fetch_sub(&pass->spare_log_items, capacity) >= capacity) {
-    items = nesti_host_allocate(&pass->ranker->job->runtime->host_memory,
-                                (size_t)capacity * sizeof *items);
+    items = allocate_items(pass, capacity);
   }
   if (!items) {
     pass->abandoned = true;

@@ -24,12 +24,16 @@ typedef struct nesti_prune_pass {
   atomic_bool abandoned; /* A log could not grow, so the whole table will be partitioned instead. */
 } nesti_prune_pass;
 
-/* Allocates the logs. Call nesti_close_pass afterwards, even if this fails. */
+/* Call nesti_close_pass afterwards, even if this fails. */
 bool nesti_open_pass(nesti_ranker *ranker, const nesti_prune_plan *plan, nesti_prune_pass *pass);
 void nesti_close_pass(nesti_prune_pass *pass);
 
 /* Calls `body` for each of plan->workers, in parallel. Its index picks a log. */
 bool nesti_run_round(nesti_prune_pass *pass, nesti_loop_body body, void *context);
+
+/* A copy of a log, for its worker to add to and then store back. The first call allocates it, or
+ * else abandons the pass. */
+nesti_log nesti_open_log(nesti_prune_pass *pass, int64_t number);
 
 /* Gives the rows of the next morsel, or returns false if the worker should stop. Each worker meets
  * its rows in input order, unless the plan is backwards. */

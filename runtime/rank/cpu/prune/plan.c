@@ -22,6 +22,8 @@ enum {
   MARGIN_IN_DRAWS = 8,
   /* The room in a table of hot keys, for each distinct key in the sample. */
   HOT_PER_SAMPLED_KEY = 3,
+  WORKERS_PER_SAMPLE = 8,
+  SMALL_SAMPLE = 1 << 11,
   MOST_SAMPLE_GROWTH = 5,
   MOST_GROUPS = 1 << 30
 };
@@ -44,12 +46,15 @@ int64_t nesti_draws_to_plan(const nesti_ranker *ranker) {
     return 0;
   }
   if (ranker->keys.bits == 0) {
-    return NESTI_BLOCK_ROWS / 2;
+    return query->filter_count > 0 ? 256 : 64;
   }
   /* The number of groups is estimated from keys that repeat in the sample. By the birthday bound,
    * that takes about its square root in draws. */
-  return nesti_max(nesti_draws_to_partition(ranker, query->row_count),
-                   (int64_t)(2.5 * sqrt((double)query->row_count)));
+  const int64_t draws = nesti_max(nesti_draws_to_partition(ranker, query->row_count),
+                                  (int64_t)(2.5 * sqrt((double)query->row_count)));
+  /* One thread plans while the others wait. The more they are, the less a precise plan is worth. */
+  const int64_t divisor = nesti_min(nesti_max(ranker->threads / WORKERS_PER_SAMPLE, 1), 4);
+  return nesti_min(draws, nesti_max(draws / divisor, SMALL_SAMPLE));
 }
 
 /* A group is heavy if the sample suggests that it has at least `heavy_rows` rows in the table. */
@@ -165,6 +170,7 @@ typedef struct key_estimate {
   uint64_t first; /* They lie in a range that begins here, */
   double span;    /* and is this long. */
   double groups;
+  double most_groups; /* Allowing for the error of the estimate. */
   bool has_long_tail;
   bool is_dense; /* A table with an entry for the whole range is not too empty. */
   bool may_have_no_gaps;
@@ -182,6 +188,7 @@ static key_estimate estimate_keys(const key_census *census, const nesti_sample *
   const double error =
       (keys.groups - (double)census->distinct) / sqrt((double)census->seen_twice + 1);
   keys.may_have_no_gaps = keys.groups + 6 * error >= (double)seen + 1;
+  keys.most_groups = fmin(keys.span, keys.groups + 1.5 * error);
   return keys;
 }
 
@@ -201,7 +208,7 @@ static bool plan_cutoff(nesti_ranker *ranker, const nesti_sample *sample, const 
       !nesti_type_is_text(reader->type) && !nesti_type_is_float(reader->type) && !reader->nullable;
   const int64_t index_bytes = keys->is_dense ? 0 : 8 * plan->groups * (plan->workers + 1);
   const int64_t most_bytes = half_of_memory(ranker, plan->workers) - index_bytes;
-  return nesti_plan_cutoff(ranker, sample, keys->groups, most_bytes, plan) && plan->has_cutoff;
+  return nesti_plan_cutoff(ranker, sample, keys->most_groups, most_bytes, plan) && plan->has_cutoff;
 }
 
 /* Tries a dense table, then a hashed one, then hot keys. Returns whether one pays. */

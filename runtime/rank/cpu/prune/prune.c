@@ -157,11 +157,11 @@ static void run_worker(void *context, int64_t number, int worker) {
   pruner own = {.round = round,
                 .table = nesti_make_group_table(pass->ranker, &round->plan, round->rules, memory),
                 .number = number,
-                .log = pass->logs[number],
+                .log = nesti_open_log(pass, number),
                 .settled = pass->logs[number].count};
   const bool has_cold_log = number + round->plan.workers < pass->log_count;
   if (has_cold_log) {
-    own.cold_log = pass->logs[number + round->plan.workers];
+    own.cold_log = nesti_open_log(pass, number + round->plan.workers);
   }
   bool has_room = true;
   for (int64_t row = 0, end = 0; nesti_take_morsel(pass, &row, &end);) {
@@ -204,7 +204,7 @@ static bool log_by_cutoff(nesti_prune_pass *pass) {
   bool done = nesti_log_candidates(pass, &short_groups);
   const int64_t groups =
       short_groups.count + (short_groups.has_cold ? COLD_KEYS_EXPECTED + plan->groups / 16 : 0);
-  if (done && groups > 0) {
+  if (done && groups > 0 && !pass->abandoned) {
     ranker->hooks->methods |= NESTI_RANK_SECOND_ROUND;
     done = log_within_bounds(pass, nesti_plan_second_round(ranker, plan, groups), &short_groups);
   }

@@ -184,6 +184,21 @@ nesti_rows nesti_filter(const nesti_ranker *ranker, nesti_rows rows, nesti_row_l
              : rows;
 }
 
+/* Where a row's element lies, or else some address that is harmless to prefetch. */
+static const char *address_of(const nesti_reader *reader, int64_t row) {
+  const nesti_placed_chunk *place = nesti_chunk_of(reader, row);
+  return place->chunk->type == NEST_BIT ? place->chunk->values
+                                        : nesti_element(place->chunk, row - place->first_row);
+}
+
+nesti_upcoming nesti_upcoming_of(const nesti_ranker *ranker, nesti_rows rows) {
+  const int64_t row =
+      nesti_min(nesti_row(rows, 0) + 2 * (int64_t)NESTI_BLOCK_ROWS, ranker->query->row_count - 1);
+  const nesti_reader *order =
+      ranker->query->order_count > 0 ? ranker->order_readers : ranker->key_readers;
+  return (nesti_upcoming){address_of(ranker->key_readers, row), address_of(order, row)};
+}
+
 /* Only the chunk of the first row is looked up. A prefetch beyond its end does no harm. */
 static void prefetch_rows(const nesti_reader *reader, nesti_rows rows) {
   const nesti_placed_chunk *place = nesti_chunk_of(reader, rows.list[0]);

@@ -35,6 +35,9 @@ nesti_rows nesti_filter(const nesti_ranker *ranker, nesti_rows rows, nesti_row_l
 /* Starts to fetch what the filters will read of some listed rows, which lie close together. */
 void nesti_prefetch_filters(const nesti_ranker *ranker, nesti_rows rows);
 
+/* For a scan that has read these rows, in a query with keys. */
+nesti_upcoming nesti_upcoming_of(const nesti_ranker *ranker, nesti_rows rows);
+
 /* Reads numbers in their nesti_ordered form. Nulls and NaNs are marked in `missing`, and read as
  * zero. */
 void nesti_read_ordered(const nesti_ranker *ranker, const nesti_reader *reader, nesti_rows rows,

@@ -169,22 +169,27 @@ void mark_keyed(const uint64_t *keys, const uint64_t *codes, const nesti_keyed_b
 }
 
 void match_buckets(const uint64_t *slots, uint64_t bucket_count, const uint64_t *keys, int count,
-                   uint8_t *matches) {
+                   nesti_upcoming ahead, uint8_t *matches) {
   using D = hn::ScalableTag<uint64_t>;
   const D d;
-  const uint64_t *buckets[NESTI_BLOCK_ROWS];
-#pragma GCC unroll 4
-  for (int i = 0; i < count; i++) {
-    buckets[i] = slots + nesti_home_of(keys[i], bucket_count) * NESTI_BUCKET_SLOTS;
-    __builtin_prefetch(buckets[i]);
-  }
-#pragma GCC unroll 4
-  for (int i = 0; i < count; i++) {
+  const auto match = [=](int i) HWY_ATTR {
+    const uint64_t *bucket = slots + nesti_home_of(keys[i], bucket_count) * NESTI_BUCKET_SLOTS;
     uint64_t bits = 0;
     for (int slot = 0; slot < NESTI_BUCKET_SLOTS; slot += lanes_of<D>) {
-      bits |= bits_of(d, hn::Eq(hn::Load(d, buckets[i] + slot), hn::Set(d, keys[i]))) << slot;
+      bits |= bits_of(d, hn::Eq(hn::Load(d, bucket + slot), hn::Set(d, keys[i]))) << slot;
     }
     matches[i] = static_cast<uint8_t>(bits);
+  };
+  int i = 0;
+  for (; i + 8 <= count; i += 8) {
+    nesti_fetch_ahead(ahead, i / 8);
+#pragma GCC unroll 8
+    for (int j = 0; j < 8; j++) {
+      match(i + j);
+    }
+  }
+  for (; i < count; i++) {
+    match(i);
   }
 }
 

@@ -33,6 +33,27 @@ static inline nesti_raw_range nesti_raw_between(uint64_t low, uint64_t high) {
   return range;
 }
 
+/* Where the first key column and the first order column go on, beyond what the loops that read them
+ * prefetch. A loop that keeps a scan busy fetches from there, so that memory is not idle meanwhile.
+ */
+typedef struct nesti_upcoming {
+  const char *keys;
+  const char *order;
+} nesti_upcoming;
+
+/* For a loop that is not part of a scan: `words` is in the cache already. */
+static inline nesti_upcoming nesti_nothing_upcoming(const uint64_t *words) {
+  const nesti_upcoming nothing = {(const char *)words, (const char *)words};
+  return nothing;
+}
+
+/* Fetches a cache line of each: as many as eight rows take. */
+static inline __attribute__((always_inline)) void nesti_fetch_ahead(nesti_upcoming ahead,
+                                                                    int line) {
+  nesti_prefetch(ahead.keys, 64 * (size_t)line);
+  nesti_prefetch(ahead.order, 64 * (size_t)line);
+}
+
 /* A slot of a hash table of bounds. */
 typedef struct nesti_keyed_bound {
   uint64_t key;
@@ -69,7 +90,7 @@ typedef struct nesti_scan_kernels {
   /* Looks for each key in bucket nesti_home_of(key, bucket_count) of `slots`, which is aligned as
    * a bucket. A byte of `matches` has a bit for each slot that holds the key. */
   void (*match_buckets)(const uint64_t *slots, uint64_t bucket_count, const uint64_t *keys,
-                        int count, uint8_t *matches);
+                        int count, nesti_upcoming ahead, uint8_t *matches);
   /* Marks the rows whose grades are listed in their groups. */
   void (*mark_listed)(const nesti_grade_lists *lists, const uint32_t *groups,
                       const uint32_t *grades, int count, uint64_t *listed);
