@@ -133,15 +133,14 @@ static nesti_bucket_map map_grades(uint64_t best, uint64_t worst) {
 }
 
 bool nesti_plan_cutoff(nesti_ranker *ranker, const nesti_sample *sample, double groups,
-                       int64_t most_bytes, nesti_prune_plan *plan) {
+                       double group_rows, int64_t most_bytes, nesti_prune_plan *plan) {
   const nest_query *query = ranker->query;
   nesti_cutoff *cutoff = &plan->cutoff;
   cutoff->filters_first = query->filter_count > 0 && sample->count * RARELY_PASSED < sample->draws;
   if (query->k <= NESTI_LONGEST_GRADE_LIST) {
     cutoff->list_length = 1 << nesti_bit_width((uint64_t)(query->k - 1) | 1);
   }
-  const double share =
-      candidates_per_group((double)query->k, groups) * groups / (double)sample->selected_rows;
+  const double share = candidates_per_group((double)query->k, groups) / group_rows;
   const double expected = fmax(share * (double)sample->count, FEWEST_SAMPLED_WITHIN);
   const double largest = cutoff->list_length > 0 ? LARGEST_LISTED_SHARE : LARGEST_COUNTED_SHARE;
   if (query->ties == NEST_TIES_DENSE || expected > largest * (double)sample->count ||

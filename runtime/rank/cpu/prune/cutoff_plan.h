@@ -5,9 +5,9 @@
 #include "rank/cpu/prune/plan.h"
 
 /* Gives a cut-off to a plan whose method, groups and expects_no_gaps are set, if the sample favours
- * one and its tables fit in `most_bytes`. `groups` is an estimate of how many exist. Returns false
- * only after a failure. */
+ * one and its tables fit in `most_bytes`. About `groups` exist, with `group_rows` selected rows or
+ * more. Returns false only after a failure. */
 bool nesti_plan_cutoff(nesti_ranker *ranker, const nesti_sample *sample, double groups,
-                       int64_t most_bytes, nesti_prune_plan *plan);
+                       double group_rows, int64_t most_bytes, nesti_prune_plan *plan);
 
 #endif

@@ -165,12 +165,24 @@ static bool plan_hot_keys(const nesti_ranker *ranker, const nesti_sample *sample
   return true;
 }
 
+/* How many times smaller than the mean a cut-off should expect some groups to be. With groups of
+ * one size, each is sampled 2 * seen_twice / seen_once times on average. If that is clearly below
+ * the true mean, their sizes vary; and the smallest lie about as far below it again. */
+static double smallness_of(const key_census *census, const nesti_sample *sample, double groups) {
+  const double once = (double)census->seen_once + 1;
+  const double twice = (double)census->seen_twice + 1;
+  const double ratio = (double)sample->count / groups / (2 * twice / once);
+  return ratio > 1 + 3 * sqrt(1 / once + 1 / twice) && census->seen_once > 0
+             ? fmin(ratio * ratio, 3)
+             : 1;
+}
+
 /* What a sample suggests of all the keys. */
 typedef struct key_estimate {
   uint64_t first; /* They lie in a range that begins here, */
   double span;    /* and is this long. */
   double groups;
-  double most_groups; /* Allowing for the error of the estimate. */
+  double small_group; /* The selected rows of one, allowing for the error of the estimate. */
   bool has_long_tail;
   bool is_dense; /* A table with an entry for the whole range is not too empty. */
   bool may_have_no_gaps;
@@ -188,7 +200,8 @@ static key_estimate estimate_keys(const key_census *census, const nesti_sample *
   const double error =
       (keys.groups - (double)census->distinct) / sqrt((double)census->seen_twice + 1);
   keys.may_have_no_gaps = keys.groups + 6 * error >= (double)seen + 1;
-  keys.most_groups = fmin(keys.span, keys.groups + 1.5 * error);
+  keys.small_group = (double)sample->selected_rows / fmin(keys.span, keys.groups + 1.5 * error) /
+                     smallness_of(census, sample, keys.groups);
   return keys;
 }
 
@@ -208,7 +221,8 @@ static bool plan_cutoff(nesti_ranker *ranker, const nesti_sample *sample, const 
       !nesti_type_is_text(reader->type) && !nesti_type_is_float(reader->type) && !reader->nullable;
   const int64_t index_bytes = keys->is_dense ? 0 : 8 * plan->groups * (plan->workers + 1);
   const int64_t most_bytes = half_of_memory(ranker, plan->workers) - index_bytes;
-  return nesti_plan_cutoff(ranker, sample, keys->most_groups, most_bytes, plan) && plan->has_cutoff;
+  return nesti_plan_cutoff(ranker, sample, keys->groups, keys->small_group, most_bytes, plan) &&
+         plan->has_cutoff;
 }
 
 /* Tries a dense table, then a hashed one, then hot keys. Returns whether one pays. */

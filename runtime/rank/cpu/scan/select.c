@@ -1,6 +1,10 @@
 /* Filters work on a mask of a block's rows: each test clears the bits of the rows that fail it. */
 #include "rank/cpu/scan/select.h"
 
+enum {
+  FEW_SURVIVORS = 24 /* Under one row in this many leaves most cache lines unread. */
+};
+
 /* A test that only NaN fails. */
 static nesti_range_test any_number(nest_type type) {
   uint64_t min = nesti_ordered_min(type);
@@ -157,31 +161,63 @@ nesti_rows nesti_marked_rows(const nesti_ranker *ranker, nesti_rows rows, const 
                                                : list_marked(ranker, rows, marked, list->rows);
 }
 
-/* The rows in `kept` that pass all the filters. */
-static nesti_rows filter_marked(const nesti_ranker *ranker, nesti_rows rows, nesti_mask kept,
-                                nesti_row_list *list) {
+/* Some of a block's rows, as the tests so far have left them. */
+typedef struct survivors {
+  nesti_rows rows;
+  nesti_mask kept;
+  nesti_row_list list;
+} survivors;
+
+/* Returns whether any are left. If they are few, it lists them, so that the next test reads only
+ * their part of its column. */
+static bool any_survive(const nesti_ranker *ranker, survivors *left) {
+  if (nesti_mask_is_empty(&left->kept)) {
+    return false;
+  }
+  const nesti_mask all = nesti_full_mask(left->rows.count);
+  if (!left->rows.list && memcmp(&left->kept, &all, sizeof all) != 0 &&
+      nesti_mask_count(&left->kept) * FEW_SURVIVORS < left->rows.count) {
+    left->rows = list_marked(ranker, left->rows, &left->kept, left->list.rows);
+    left->kept = nesti_full_mask(left->rows.count);
+  }
+  return true;
+}
+
+static void test_filters(const nesti_ranker *ranker, survivors *left) {
   const nest_query *query = ranker->query;
-  for (size_t i = 0; i < query->filter_count && !nesti_mask_is_empty(&kept); i++) {
+  for (size_t i = 0; i < query->filter_count && any_survive(ranker, left); i++) {
+    const nesti_rows rows = left->rows;
+    nesti_mask *kept = &left->kept;
     const nesti_reader *reader = &ranker->filter_readers[i];
     if (nesti_tests_membership(query->filters[i].comparison)) {
-      test_membership(ranker, i, rows, &kept);
+      test_membership(ranker, i, rows, kept);
     } else if (nesti_type_is_text(reader->type)) {
-      test_text(reader, &query->filters[i], rows, &kept);
+      test_text(reader, &query->filters[i], rows, kept);
     } else if (reader->wide.limb_count > 0) {
       nesti_mask passing;
       nesti_test_wide(reader, &ranker->filter_tests[i].wide, rows, &passing);
-      nesti_keep_marked(&kept, &passing);
+      nesti_keep_marked(kept, &passing);
     } else {
-      test_numbers(ranker, reader, ranker->filter_tests[i].range, rows, &kept);
+      test_numbers(ranker, reader, ranker->filter_tests[i].range, rows, kept);
     }
   }
-  return nesti_marked_rows(ranker, rows, &kept, list);
+}
+
+static nesti_rows list_survivors(const nesti_ranker *ranker, nesti_rows block,
+                                 const survivors *left, nesti_row_list *list) {
+  return left->rows.list == block.list ? nesti_marked_rows(ranker, block, &left->kept, list)
+                                       : list_marked(ranker, left->rows, &left->kept, list->rows);
 }
 
 nesti_rows nesti_filter(const nesti_ranker *ranker, nesti_rows rows, nesti_row_list *list) {
-  return ranker->query->filter_count > 0
-             ? filter_marked(ranker, rows, nesti_full_mask(rows.count), list)
-             : rows;
+  if (ranker->query->filter_count == 0) {
+    return rows;
+  }
+  survivors left;
+  left.rows = rows;
+  left.kept = nesti_full_mask(rows.count);
+  test_filters(ranker, &left);
+  return list_survivors(ranker, rows, &left, list);
 }
 
 /* Where a row's element lies, or else some address that is harmless to prefetch. */
@@ -245,14 +281,17 @@ static bool may_drop_missing(const nesti_ranker *ranker) {
 
 nesti_rows nesti_select(const nesti_ranker *ranker, nesti_rows rows,
                         const nesti_range_test *leading, nesti_row_list *list) {
-  nesti_mask kept = nesti_full_mask(rows.count);
-  const nesti_reader *first = ranker->order_readers;
+  survivors left;
+  left.rows = rows;
+  left.kept = nesti_full_mask(rows.count);
   if (leading) {
-    test_numbers(ranker, first, *leading, rows, &kept);
-  } else if (may_drop_missing(ranker)) {
-    test_presence(ranker, first, rows, &kept);
+    test_numbers(ranker, ranker->order_readers, *leading, rows, &left.kept);
   }
-  return filter_marked(ranker, rows, kept, list);
+  test_filters(ranker, &left);
+  if (!leading && may_drop_missing(ranker) && any_survive(ranker, &left)) {
+    test_presence(ranker, ranker->order_readers, left.rows, &left.kept);
+  }
+  return list_survivors(ranker, rows, &left, list);
 }
 
 void nesti_read_ordered(const nesti_ranker *ranker, const nesti_reader *reader, nesti_rows rows,

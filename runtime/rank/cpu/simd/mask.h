@@ -33,6 +33,14 @@ static inline bool nesti_mask_is_empty(const nesti_mask *mask) {
   return !any;
 }
 
+static inline int nesti_mask_count(const nesti_mask *mask) {
+  int count = 0;
+  for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
+    count += __builtin_popcountll(mask->words[word]);
+  }
+  return count;
+}
+
 static inline void nesti_clear_marked(nesti_mask *mask, const nesti_mask *marked) {
   for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
     mask->words[word] &= ~marked->words[word];
