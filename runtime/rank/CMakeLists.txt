@@ -23,7 +23,6 @@ target_sources(nestrt_objects PRIVATE
   cpu/partition/finish.c
   cpu/partition/partition.c
   cpu/partition/splitter_tree.c
-  cpu/partition/words.c
   cpu/prune/best.c
   cpu/prune/counting.c
   cpu/prune/cutoff.c
@@ -45,6 +44,10 @@ target_sources(nestrt_objects PRIVATE
   cpu/sort/scatter.c
   cpu/sort/sort.c
   cpu/sort/word_sort.c
+  cpu/words/finish.c
+  cpu/words/pages.c
+  cpu/words/plan.c
+  cpu/words/ties.c
   cuda/batch.c
   cuda/candidates.c
   cuda/copying.c

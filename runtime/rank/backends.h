@@ -36,7 +36,7 @@ typedef enum nesti_rank_method {
   NESTI_RANK_CUTOFF_THEN_TABLE = 1 << 20,
   NESTI_RANK_SHARED_TIES = 1 << 21, /* partition/splitter_tree.c, as is the next. */
   NESTI_RANK_SPLIT_BY_COLUMNS = 1 << 22,
-  NESTI_RANK_WORDS = 1 << 23, /* partition/words.h */
+  NESTI_RANK_WORDS = 1 << 23, /* words/words.h */
   NESTI_RANK_EVERY_METHOD = (1 << 24) - 1
 } nesti_rank_method;
 

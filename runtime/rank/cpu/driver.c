@@ -6,6 +6,7 @@
  *   prune/      If k is small beside the groups, drops the rows that cannot be kept.
  *   partition/  Deals the remaining items into partitions that fit in a cache, sorts and
  *               ranks each one, and writes the result.
+ *   words/      Takes the place of partition/ where a row fits in 64 bits.
  *
  * They share scan/ (the ranking's state; reading and filtering columns), sort/ (sorting on one
  * worker) and simd/ (the item, and the innermost loops). docs/internals/ranking.md has the
@@ -17,6 +18,7 @@
 #include "rank/cpu/partition/finish.h"
 #include "rank/cpu/prune/counting.h"
 #include "rank/cpu/prune/prune.h"
+#include "rank/cpu/words/words.h"
 
 /* Divides an item's 128 bits among the key, the order code and the row number. */
 static nesti_item_layout make_layout(const nesti_ranker *ranker) {
@@ -44,8 +46,9 @@ static bool prune_if_it_pays(nesti_ranker *ranker, nesti_sample *sample,
          (plan.workers == 0 || nesti_prune(ranker, &plan, partitions));
 }
 
-/* Fills `partitions` with the items of all the rows that may be kept. */
-static bool partition_rows(nesti_ranker *ranker, nesti_partitions *partitions) {
+/* Fills `partitions` with the items of all the rows that may be kept. It leaves them empty
+ * if it could rank the table as words instead. */
+static bool partition_rows(nesti_ranker *ranker, nesti_partitions *partitions, nesti_result **result) {
   int64_t rows = ranker->query->row_count;
   nesti_sample sample = {0};
   if (nesti_is_one_partition(rows)) {
@@ -54,8 +57,10 @@ static bool partition_rows(nesti_ranker *ranker, nesti_partitions *partitions) {
   bool done =
       (ranker->census ? nesti_prune_while_counting : prune_if_it_pays)(ranker, &sample, partitions);
   if (done && !partitions->items) {
+    bool is_ranked = false;
     done = nesti_take_sample(ranker, nesti_draws_to_partition(ranker, rows), &sample) &&
-           nesti_partition_table(ranker, &sample, partitions);
+           nesti_rank_as_words(ranker, &sample, result, &is_ranked) &&
+           (is_ranked || nesti_partition_table(ranker, &sample, partitions));
   }
   nesti_ranker_release(ranker, sample.items);
   return done;
@@ -70,7 +75,7 @@ static void rank_packed(nesti_ranker *ranker, nesti_result **result) {
     return;
   }
   nesti_partitions partitions = {0};
-  if (partition_rows(ranker, &partitions)) {
+  if (partition_rows(ranker, &partitions, result) && partitions.items) {
     nesti_finish(ranker, &partitions, result);
   }
   nesti_release_partitions(ranker, &partitions);

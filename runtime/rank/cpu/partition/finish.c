@@ -3,22 +3,19 @@
  * partition's rows go. In parallel again, the kept rows are ranked and written to the result. */
 #include "rank/cpu/partition/finish.h"
 
-#include "rank/cpu/partition/words.h"
+#include "rank/cpu/sort/marks.h"
 
 enum {
-  /* A result of at least this many rows is written past the caches. A smaller one stays there for
-   * its reader. */
-  UNCACHED_ROWS = 1 << 19,
   MIN_SPARE_ITEMS = 1 << 15,
   MAX_SPARE_ITEMS = 1 << 22
 };
 
 /* A partition after it has been ranked alone. */
 typedef struct ranked_partition {
-  nesti_sorted_rows kept; /* Written over the partition's items or words. */
+  nesti_sorted_rows kept; /* Written over the partition's items. */
   int64_t group_count;
 
-  /* With items, the first key may continue a group of earlier partitions, and the last may continue
+  /* The first key may continue a group of earlier partitions, and the last may continue
    * in later ones. */
   bool has_items;
   uint64_t first_key;
@@ -35,7 +32,7 @@ typedef struct ranked_partition {
 } ranked_partition;
 
 typedef struct finish_pass {
-  nesti_ranker *ranker;
+  const nesti_ranker *ranker;
   const nesti_partitions *partitions;
   ranked_partition *ranked;
   nesti_rank_item *spare;
@@ -47,10 +44,6 @@ static nesti_sorted_rows rows_between(nesti_sorted_rows rows, int64_t begin, int
   rows.marked += begin;
   rows.count = end - begin;
   return rows;
-}
-
-static bool keeps_all(const nest_query *query) {
-  return query->k >= query->row_count;
 }
 
 /* Sorts and marks a partition of items, and notes all that join_groups needs. */
@@ -96,24 +89,17 @@ static void cut_at_k(const nesti_ranker *ranker, ranked_partition *part) {
 
 static void rank_partition(void *context, int64_t partition, int worker) {
   const finish_pass *pass = context;
-  nesti_ranker *ranker = pass->ranker;
+  const nesti_ranker *ranker = pass->ranker;
   const nesti_partitions *partitions = pass->partitions;
   const nesti_sorter sorter = {ranker, pass->spare + worker * pass->spare_count, pass->spare_count};
-  const nesti_stretch input = nesti_gather_partition(partitions, partition);
-  const int64_t count = input.end - input.begin;
+  const nesti_item_list input = nesti_gather_partition(partitions, partition);
   ranked_partition *out = &pass->ranked[partition];
   *out = (ranked_partition){0};
-  if (count == 0 || nesti_ranker_halted(ranker)) {
+  if (input.count == 0 || nesti_ranker_halted(ranker)) {
     return;
   }
-  if (partitions->has_words) {
-    out->kept = nesti_mark_words(ranker, &partitions->word_layout, partitions->codes_are_cut,
-                                 partitions->words + input.begin, count, (uint64_t *)sorter.spare);
-  } else {
-    mark_items(pass, partition, &sorter, (nesti_item_list){partitions->items + input.begin, count},
-               out);
-  }
-  if (!keeps_all(ranker->query)) {
+  mark_items(pass, partition, &sorter, input, out);
+  if (!nesti_keeps_all(ranker->query)) {
     cut_at_k(ranker, out);
   }
   out->carried_count = out->head_count;
@@ -166,16 +152,6 @@ static nest_ranking place_partitions(const finish_pass *pass) {
   return total;
 }
 
-/* For nesti_rank_rows, which wants `ranks_by_row` in place of a result. */
-static void store_ranks(const nesti_ranker *ranker, nesti_sorted_rows rows, int64_t carried_ranks) {
-  for (nesti_class tied = {.ranks_used = carried_ranks}; tied.end < rows.count;) {
-    tied = nesti_next_class(ranker->query->ties, &rows, tied);
-    for (int64_t i = tied.begin; i < tied.end; i++) {
-      ranker->ranks_by_row[nesti_marked_row(&ranker->layout, rows.marked[i])] = (uint32_t)tied.rank;
-    }
-  }
-}
-
 static void write_partition(void *context, int64_t partition, int worker) {
   (void)worker;
   const finish_pass *pass = context;
@@ -186,26 +162,11 @@ static void write_partition(void *context, int64_t partition, int worker) {
   }
   const nesti_sorted_rows head = rows_between(part->kept, 0, part->carried_count);
   const nesti_sorted_rows rest = rows_between(part->kept, part->head_count, part->kept.count);
+  nesti_row_writer writer =
+      nesti_start_writing(ranker, pass->result, part->first_row, part->first_group, part->group_count);
   if (head.count > 0) {
     head.marked[0] &= ~NESTI_BEGINS_GROUP;
-  }
-  if (ranker->ranks_by_row) {
-    store_ranks(ranker, head, part->carried_ranks);
-    store_ranks(ranker, rest, 0);
-    return;
-  }
-  const nesti_result *result = pass->result;
-  nesti_row_writer writer = {.rows = result->rows,
-                             .ranks = result->ranks,
-                             .offsets = result->offsets,
-                             .row = part->first_row,
-                             .group = part->first_group,
-                             .group_end = part->first_group + part->group_count,
-                             .rank = part->carried_ranks,
-                             .row_mask = ranker->layout.row_mask,
-                             .row_flip = ranker->layout.row_flip,
-                             .bypasses_caches = result->ranking.row_count >= UNCACHED_ROWS};
-  if (head.count > 0) {
+    writer.rank = part->carried_ranks;
     nesti_write_sorted(ranker, head, &writer);
   }
   nesti_write_sorted(ranker, rest, &writer);
@@ -213,35 +174,23 @@ static void write_partition(void *context, int64_t partition, int worker) {
 
 static bool write_result(nesti_ranker *ranker, finish_pass *pass, nesti_result **result) {
   const int64_t count = pass->partitions->count;
-  if (join_groups(pass) && !keeps_all(ranker->query) &&
+  if (join_groups(pass) && !nesti_keeps_all(ranker->query) &&
       !nesti_ranker_for(ranker, count, cut_head, pass)) {
     return false;
   }
   if (!ranker->ranks_by_row) {
-    const nest_ranking total = place_partitions(pass);
-    ranker->status = nesti_result_create(ranker->job->runtime, NEST_MEMORY_HOST, total.row_count,
-                                         total.group_count, result, ranker->error);
-    if (ranker->status != NEST_OK) {
-      return false;
-    }
-    pass->result = *result;
-    pass->result->offsets[total.group_count] = total.row_count;
+    pass->result = nesti_create_result(ranker, place_partitions(pass), result);
   }
   return nesti_ranker_for(ranker, count, write_partition, pass);
 }
 
-/* The spare items for sorting items take half a megabyte for each worker or a byte for each row,
- * whichever is more. Words need as many again as the largest partition has. */
-static int64_t spare_items(const nesti_partitions *partitions, int64_t workers) {
-  const int64_t share = nesti_min(partitions->total / (16 * workers), MAX_SPARE_ITEMS);
-  return partitions->has_words ? (partitions->largest + 1) / 2
-                               : nesti_min(partitions->largest, nesti_max(share, MIN_SPARE_ITEMS));
-}
-
 bool nesti_finish(nesti_ranker *ranker, const nesti_partitions *partitions, nesti_result **result) {
+  /* The spare items for sorting take half a megabyte for each worker or a byte for each row,
+   * whichever is more. */
   int64_t workers = partitions->count > 1 ? ranker->threads : 1;
+  int64_t share = nesti_min(partitions->total / (16 * workers), MAX_SPARE_ITEMS);
   finish_pass pass = {.ranker = ranker, .partitions = partitions};
-  pass.spare_count = spare_items(partitions, workers);
+  pass.spare_count = nesti_min(partitions->largest, nesti_max(share, MIN_SPARE_ITEMS));
   pass.spare = nesti_ranker_allocate(ranker, workers * pass.spare_count, sizeof *pass.spare);
   pass.ranked = nesti_ranker_allocate(ranker, partitions->count, sizeof *pass.ranked);
   bool done = pass.ranked && nesti_ranker_for(ranker, partitions->count, rank_partition, &pass);

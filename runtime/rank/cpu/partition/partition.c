@@ -4,7 +4,6 @@
 
 #include "rank/cpu/encode/packing.h"
 #include "rank/cpu/partition/splitter_tree.h"
-#include "rank/cpu/partition/words.h"
 #include "rank/cpu/scan/select.h"
 #include "rank/cpu/sort/scatter.h"
 #include "rank/cpu/sort/sort.h"
@@ -26,22 +25,12 @@ typedef struct partition_map {
   nesti_splitter_tree *splitters; /* NULL if `buckets` decides. */
 } partition_map;
 
-typedef struct key_range {
-  uint64_t min;
-  uint64_t max;
-} key_range;
-
 typedef struct partition_pass {
   nesti_ranker *ranker;
   /* The input, with one log for each slice; or NULL if the input is the table. */
   const nesti_item_list *logs;
-  const nesti_sample *sample;
   partition_map map;
   nesti_partitions *partitions;
-  /* If the key alone decides a row's partition: the map from keys, and each slice's range of them.
-   */
-  nesti_bucket_map key_buckets;
-  key_range *key_ranges;
   int64_t *starts;     /* For each partition: first its size, and then where it begins. */
   int64_t piece_count; /* Of the parallel loop over place_stretches. */
 } partition_pass;
@@ -65,17 +54,13 @@ int64_t nesti_draws_to_partition(const nesti_ranker *ranker, int64_t rows) {
   return nesti_max(DRAWS_PER_PARTITION * partitions_for(ranker, rows), 256);
 }
 
-static size_t element_bytes(const nesti_partitions *partitions) {
-  return partitions->has_words ? sizeof *partitions->words : sizeof *partitions->items;
-}
-
 static void classify(const partition_pass *pass, nesti_item_list block, uint32_t *found) {
   const partition_map *map = &pass->map;
   if (map->splitters) {
     nesti_search_splitters(pass->ranker, map->splitters, block.items, (int)block.count, found);
   } else {
     pass->ranker->item_kernels->find_buckets(&block.items->high, 2, (int)block.count, &map->buckets,
-                                             found);
+                                        found);
   }
 }
 
@@ -158,16 +143,16 @@ static void count_items(const partition_pass *pass, int64_t slice, nesti_rows bl
 
 /* count_items for when the key alone decides the partition. It saves reading the order columns, so
  * it also counts rows that will be dropped for a missing order value. Those leave gaps. */
-static void count_keys(const partition_pass *pass, nesti_rows block, int64_t *sizes,
-                       key_range *range) {
+static void count_keys(const partition_pass *pass, nesti_rows block, int64_t *sizes) {
   nesti_ranker *ranker = pass->ranker;
   nesti_row_list list;
   _Alignas(32) uint64_t keys[NESTI_BLOCK_ROWS];
   nesti_rows rows = nesti_filter(ranker, block, &list);
   nesti_encode(ranker, &ranker->keys, rows, keys);
+  nesti_bucket_map buckets = pass->map.buckets;
+  buckets.shift -= 64 - ranker->layout.key_bits;
   _Alignas(32) uint32_t found[NESTI_BLOCK_ROWS];
-  ranker->item_kernels->find_buckets(keys, 1, rows.count, &pass->key_buckets, found);
-  ranker->scan_kernels->widen_range(keys, rows.count, &range->min, &range->max);
+  ranker->item_kernels->find_buckets(keys, 1, rows.count, &buckets, found);
   nesti_count_buckets(found, rows.count, sizes);
 }
 
@@ -179,7 +164,8 @@ static void count_slice(void *context, int64_t slice, int worker) {
   nesti_stretch input = slice_of(pass, slice);
   int64_t sizes[NESTI_MAX_PARTITIONS];
   memset(sizes, 0, (size_t)map->count * sizeof *sizes);
-  key_range range = {UINT64_MAX, 0};
+  bool keys_decide =
+      !pass->logs && !map->splitters && map->buckets.shift >= 64 - pass->ranker->layout.key_bits;
   if (map->count == 1 && (pass->logs || nesti_is_one_partition(input.end))) {
     /* The input's length is bound enough for a single partition, so skip the count. */
     sizes[0] = input.end;
@@ -187,17 +173,14 @@ static void count_slice(void *context, int64_t slice, int worker) {
   }
   for (int64_t at = input.begin; at < input.end && !nesti_ranker_halted(pass->ranker);
        at += NESTI_BLOCK_ROWS) {
-    if (pass->key_ranges) {
-      count_keys(pass, nesti_block(at, input.end), sizes, &range);
+    if (keys_decide) {
+      count_keys(pass, nesti_block(at, input.end), sizes);
     } else {
       count_items(pass, slice, nesti_block(at, input.end), sizes);
     }
   }
   for (int64_t partition = 0; partition < map->count; partition++) {
     pass->partitions->stretches[slice * map->count + partition].end = sizes[partition];
-  }
-  if (pass->key_ranges) {
-    pass->key_ranges[slice] = range;
   }
 }
 
@@ -219,35 +202,6 @@ static void place_stretches(void *context, int64_t piece, int worker) {
   }
 }
 
-static void scatter_items(const partition_pass *pass, int64_t slice, nesti_rows block,
-                          int64_t *ends) {
-  _Alignas(64) nesti_rank_item storage[NESTI_BLOCK_ROWS];
-  _Alignas(64) uint32_t found[NESTI_BLOCK_ROWS];
-  nesti_item_list read = read_items(pass, slice, block, storage);
-  classify(pass, read, found);
-  /* An interrupted search may name other partitions than those counted, and overflow them. */
-  if (!nesti_ranker_halted(pass->ranker)) {
-    nesti_scatter(read.items, found, (int)read.count, ends, pass->partitions->items);
-  }
-}
-
-static void scatter_words(const partition_pass *pass, nesti_rows block, int64_t *ends) {
-  nesti_ranker *ranker = pass->ranker;
-  nesti_partitions *partitions = pass->partitions;
-  _Alignas(64) uint64_t keys[NESTI_BLOCK_ROWS];
-  _Alignas(64) uint64_t words[NESTI_BLOCK_ROWS];
-  _Alignas(64) uint32_t found[NESTI_BLOCK_ROWS];
-  nesti_row_list list;
-  const nesti_rows rows = nesti_select(ranker, block, NULL, &list);
-  nesti_encode(ranker, &ranker->keys, rows, keys);
-  nesti_encode(ranker, &ranker->order, rows, words);
-  if (ranker->word_kernels->make_words(&partitions->word_layout, keys, words, rows, words, found) &&
-      !atomic_load_explicit(&partitions->codes_are_cut, memory_order_relaxed)) {
-    atomic_store_explicit(&partitions->codes_are_cut, true, memory_order_relaxed);
-  }
-  nesti_scatter_words(words, found, rows.count, ends, partitions->words);
-}
-
 static void scatter_slice(void *context, int64_t slice, int worker) {
   (void)worker;
   const partition_pass *pass = context;
@@ -259,13 +213,16 @@ static void scatter_slice(void *context, int64_t slice, int worker) {
     ends[partition] = stretches[partition].begin;
   }
   nesti_stretch input = slice_of(pass, slice);
-  for (int64_t at = input.begin; at < input.end && !nesti_ranker_halted(pass->ranker);
-       at += NESTI_BLOCK_ROWS) {
-    if (partitions->has_words) {
-      scatter_words(pass, nesti_block(at, input.end), ends);
-    } else {
-      scatter_items(pass, slice, nesti_block(at, input.end), ends);
+  for (int64_t at = input.begin; at < input.end; at += NESTI_BLOCK_ROWS) {
+    _Alignas(32) nesti_rank_item storage[NESTI_BLOCK_ROWS];
+    _Alignas(32) uint32_t found[NESTI_BLOCK_ROWS];
+    nesti_item_list read = read_items(pass, slice, nesti_block(at, input.end), storage);
+    classify(pass, read, found);
+    if (nesti_ranker_halted(pass->ranker)) {
+      /* An interrupted search may name other partitions than those counted, and overflow them. */
+      return;
     }
+    nesti_scatter(read.items, found, (int)read.count, ends, partitions->items);
   }
   for (int64_t partition = 0; partition < partitions->count; partition++) {
     stretches[partition].end = ends[partition];
@@ -292,23 +249,7 @@ static bool note_shared_ties(const partition_pass *pass) {
   return ties != NULL;
 }
 
-/* Whether the partitions can hold words, and the workers' spare ones take no more than that saves.
- */
-static bool suits_words(const partition_pass *pass) {
-  nesti_partitions *partitions = pass->partitions;
-  if (!pass->key_ranges || partitions->largest * pass->ranker->threads > partitions->total) {
-    return false;
-  }
-  key_range all = pass->key_ranges[0];
-  for (int64_t slice = 1; slice < partitions->slice_count; slice++) {
-    const key_range own = pass->key_ranges[slice];
-    all = (key_range){own.min < all.min ? own.min : all.min, own.max > all.max ? own.max : all.max};
-  }
-  return nesti_lay_out_words(pass->ranker, pass->sample, pass->key_buckets, all.min, all.max,
-                             &partitions->word_layout);
-}
-
-/* Turns the counts into positions, and allocates the items or words. */
+/* Turns the counts into positions, and allocates the items. */
 static bool place_partitions(partition_pass *pass) {
   nesti_partitions *partitions = pass->partitions;
   pass->piece_count = 1 + partitions->slice_count * partitions->count / STRETCHES_PER_PIECE;
@@ -322,10 +263,8 @@ static bool place_partitions(partition_pass *pass) {
     partitions->total += size;
     partitions->largest = nesti_max(partitions->largest, size);
   }
-  partitions->has_words = suits_words(pass);
-  pass->ranker->hooks->methods |= partitions->has_words ? NESTI_RANK_WORDS : 0;
   partitions->items =
-      nesti_ranker_allocate(pass->ranker, partitions->total, element_bytes(partitions));
+      nesti_ranker_allocate(pass->ranker, partitions->total, sizeof(nesti_rank_item));
   return partitions->items != NULL;
 }
 
@@ -334,24 +273,18 @@ static bool fill_partitions(nesti_ranker *ranker, const nesti_sample *sample,
                             nesti_partitions *partitions) {
   int64_t starts[NESTI_MAX_PARTITIONS];
   partition_pass pass = {
-      .ranker = ranker, .logs = logs, .sample = sample, .partitions = partitions, .starts = starts};
+      .ranker = ranker, .logs = logs, .partitions = partitions, .starts = starts};
   if (!choose_map(ranker, sample, &pass.map)) {
     return false;
   }
   partitions->count = pass.map.count;
   partitions->slice_count = slice_count;
-  pass.key_buckets = pass.map.buckets;
-  pass.key_buckets.shift -= 64 - ranker->layout.key_bits;
-  if (!logs && !pass.map.splitters && pass.map.count > 1 && pass.key_buckets.shift >= 0) {
-    pass.key_ranges = nesti_ranker_allocate(ranker, slice_count, sizeof *pass.key_ranges);
-  }
   partitions->stretches =
       nesti_ranker_allocate(ranker, slice_count * partitions->count, sizeof(nesti_stretch));
   bool done = partitions->stretches && nesti_ranker_for(ranker, slice_count, count_slice, &pass) &&
               place_partitions(&pass) &&
               nesti_ranker_for(ranker, slice_count, scatter_slice, &pass);
   nesti_ranker_release(ranker, pass.map.splitters);
-  nesti_ranker_release(ranker, pass.key_ranges);
   return done;
 }
 
@@ -400,17 +333,16 @@ void nesti_release_partitions(const nesti_ranker *ranker, nesti_partitions *part
   *partitions = (nesti_partitions){0};
 }
 
-nesti_stretch nesti_gather_partition(const nesti_partitions *partitions, int64_t partition) {
-  const size_t size = element_bytes(partitions);
-  char *all = (char *)partitions->items;
-  nesti_stretch gathered = partitions->stretches[partition];
-  for (int64_t slice = 1; slice < partitions->slice_count; slice++) {
+nesti_item_list nesti_gather_partition(const nesti_partitions *partitions, int64_t partition) {
+  nesti_item_list gathered = {partitions->items + partitions->stretches[partition].begin, 0};
+  for (int64_t slice = 0; slice < partitions->slice_count; slice++) {
     nesti_stretch stretch = partitions->stretches[slice * partitions->count + partition];
-    if (stretch.begin != gathered.end) {
-      memmove(all + (size_t)gathered.end * size, all + (size_t)stretch.begin * size,
-              (size_t)(stretch.end - stretch.begin) * size);
+    const nesti_rank_item *from = partitions->items + stretch.begin;
+    if (from != gathered.items + gathered.count) {
+      memmove(gathered.items + gathered.count, from,
+              (size_t)(stretch.end - stretch.begin) * sizeof *from);
     }
-    gathered.end += stretch.end - stretch.begin;
+    gathered.count += stretch.end - stretch.begin;
   }
   return gathered;
 }

@@ -24,13 +24,7 @@ typedef struct nesti_shared_tie {
 } nesti_shared_tie;
 
 typedef struct nesti_partitions {
-  union {
-    nesti_rank_item *items;
-    uint64_t *words; /* If `has_words`. See words.h. */
-  };
-  bool has_words;
-  atomic_bool codes_are_cut; /* Some word lacks a set bit of its order code. */
-  nesti_word_layout word_layout;
+  nesti_rank_item *items;
   int64_t count;   /* Of partitions. */
   int64_t largest; /* An upper bound on the items in one partition. */
   int64_t total;   /* The length of `items`, gaps included. */
@@ -54,8 +48,7 @@ bool nesti_partition_logs(nesti_ranker *ranker, const nesti_item_list *logs, int
 
 void nesti_release_partitions(const nesti_ranker *ranker, nesti_partitions *partitions);
 
-/* Closes the gaps in a partition, and returns where it then lies. Call it only once for each
- * partition. */
-nesti_stretch nesti_gather_partition(const nesti_partitions *partitions, int64_t partition);
+/* Closes the gaps in a partition, and returns its items. Call it only once for each partition. */
+nesti_item_list nesti_gather_partition(const nesti_partitions *partitions, int64_t partition);
 
 #endif

@@ -19,7 +19,12 @@ constexpr uint64_t PADDING = uint64_t{1} << NESTI_WORD_BITS;
 
 HWY_INLINE void order(Row &low, Row &high) {
   const Row least = hn::Min(low, high);
+#if HWY_TARGET <= HWY_AVX3
+  /* One instruction too, which AMD's processors have more units for. */
+  high = hn::Xor3(low, high, least);
+#else
   high = hn::Max(low, high);
+#endif
   low = least;
 }
 

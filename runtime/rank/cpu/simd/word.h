@@ -24,13 +24,12 @@ static inline uint64_t nesti_marks_after(const nesti_item_layout *layout, nesti_
          (nesti_differ_only_in_row(layout, before, item) ? 0 : NESTI_BEGINS_CLASS);
 }
 
-/* For a table that is partitioned as words in place of items. From the top down, a word is
+/* For a table that is ranked as words in place of items. From the top down, a word is
  *
- *   | key - the partition's first key + key_bias | the start of the order code | row number |
+ *   | the key's bits below buckets.shift | the start of the order code | row number |
  */
 typedef struct nesti_word_layout {
   nesti_bucket_map buckets; /* From keys to partitions. */
-  uint64_t key_bias;        /* Makes room for the keys below the first bucket. */
   int key_shift;            /* Where the key's lowest bit lies. */
   int code_bits;
   uint64_t row_mask; /* These two are as in nesti_item_layout. */

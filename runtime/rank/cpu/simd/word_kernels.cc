@@ -21,8 +21,7 @@ namespace HWY_NAMESPACE {
 bool make_words(const nesti_word_layout *layout, const uint64_t *keys, const uint64_t *codes,
                 nesti_rows rows, uint64_t *words, uint32_t *found) {
   const nesti_word_layout local = *layout;
-  const int shift = local.buckets.shift;
-  const uint64_t origin = (local.buckets.first << shift) - local.key_bias;
+  const uint64_t key_mask = (uint64_t{1} << local.buckets.shift) - 1;
   Words numbers = hn::Iota(tag, rows.first);
   Words seen = hn::Zero(tag);
   int i = 0;
@@ -30,9 +29,8 @@ bool make_words(const nesti_word_layout *layout, const uint64_t *keys, const uin
     const Words key = load(keys + i);
     const Words code = load(codes + i);
     const Words row = rows.list ? load((const uint64_t *)rows.list + i) : numbers;
-    const Words bucket = buckets_of(key, local.buckets);
-    store_narrowed(found + i, bucket);
-    store(words + i, (key - splat(origin) - (bucket << splat(shift))) << splat(local.key_shift) |
+    store_narrowed(found + i, buckets_of(key, local.buckets));
+    store(words + i, (key & splat(key_mask)) << splat(local.key_shift) |
                          hn::AndNot(splat(local.row_mask), code >> splat(64 - local.key_shift)) |
                          (row ^ splat(local.row_flip)));
     seen |= code;
@@ -42,11 +40,24 @@ bool make_words(const nesti_word_layout *layout, const uint64_t *keys, const uin
   for (; i < rows.count; i++) {
     all_seen |= codes[i];
     found[i] = nesti_find_bucket(local.buckets, keys[i]);
-    words[i] = (keys[i] - origin - ((uint64_t)found[i] << shift)) << local.key_shift |
+    words[i] = (keys[i] & key_mask) << local.key_shift |
                (~local.row_mask & codes[i] >> (64 - local.key_shift)) |
                ((uint64_t)nesti_row(rows, i) ^ local.row_flip);
   }
   return all_seen << local.code_bits != 0;
+}
+
+void copy_lines(const uint64_t *from, int count, uint64_t *to, bool bypasses_caches) {
+  for (int i = 0; bypasses_caches && i < count; i += LANES) {
+    hn::Stream(load(from + i), tag, to + i);
+  }
+  if (!bypasses_caches) {
+    memcpy(to, from, count * sizeof *from);
+  }
+}
+
+void fence() {
+  hwy::FlushStream();
 }
 
 /* Each vector is stored whole at both ends. The odd words go first, so that the ends meet exactly.
@@ -224,14 +235,11 @@ void write_rows(const uint64_t *marked, int64_t count, const double *ranks,
   for (; i < count; i++) {
     write_row(marked[i], ranks ? ranks + i : nullptr, &to);
   }
-  if (to.bypasses_caches) {
-    hwy::FlushStream();
-  }
   *writer = to;
 }
 
 const nesti_word_kernels kernels = {.make_words = make_words,
-                                    .network_words = NETWORK_WORDS,
+                                    .copy_lines = copy_lines, .fence = fence, .network_words = NETWORK_WORDS,
                                     .sort_few = sort_few,
                                     .split_words = split_words,
                                     .mark_words = mark_words,

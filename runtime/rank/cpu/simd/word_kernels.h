@@ -24,6 +24,10 @@ typedef struct nesti_word_kernels {
    * code lost a set bit. */
   bool (*make_words)(const nesti_word_layout *layout, const uint64_t *keys, const uint64_t *codes,
                      nesti_rows rows, uint64_t *words, uint32_t *found);
+  /* Copies words to whole cache lines. */
+  void (*copy_lines)(const uint64_t *from, int count, uint64_t *to, bool bypasses_caches);
+  /* Stores that bypass the caches must be followed by this, before another thread reads them. */
+  void (*fence)(void);
   int network_words; /* From 16 to 128. */
   /* Sorts up to `network_words` words into `to`, which may be `from`. */
   void (*sort_few)(const uint64_t *from, int count, uint64_t *to);

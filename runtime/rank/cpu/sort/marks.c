@@ -1,5 +1,11 @@
 #include "rank/cpu/sort/marks.h"
 
+enum {
+  /* A result of at least this many rows is written past the caches. A smaller one stays there for
+   * its reader. */
+  UNCACHED_ROWS = 1 << 19
+};
+
 int64_t nesti_ranks_used(nest_ties ties, const uint64_t *marked, int64_t count, int64_t earlier) {
   int64_t used = 0;
   while (count-- > 0) {
@@ -90,12 +96,41 @@ int64_t nesti_keep_within(const nesti_ranker *ranker, nesti_sorted_rows rows, in
   return kept_count;
 }
 
-void nesti_write_sorted(const nesti_ranker *ranker, nesti_sorted_rows rows,
-                        nesti_row_writer *writer) {
-  if (!rows.has_ties) {
-    ranker->word_kernels->write_rows(rows.marked, rows.count, NULL, writer);
-    return;
+nesti_result *nesti_create_result(nesti_ranker *ranker, nest_ranking size, nesti_result **result) {
+  ranker->status = nesti_result_create(ranker->job->runtime, NEST_MEMORY_HOST, size.row_count,
+                                       size.group_count, result, ranker->error);
+  if (ranker->status == NEST_OK) {
+    (*result)->offsets[size.group_count] = size.row_count;
   }
+  return *result;
+}
+
+nesti_row_writer nesti_start_writing(const nesti_ranker *ranker, const nesti_result *result,
+                                     int64_t first_row, int64_t first_group, int64_t group_count) {
+  if (!result) {
+    return (nesti_row_writer){0};
+  }
+  return (nesti_row_writer){.rows = result->rows,
+                            .ranks = result->ranks,
+                            .offsets = result->offsets,
+                            .row = first_row,
+                            .group = first_group,
+                            .group_end = first_group + group_count,
+                            .row_mask = ranker->layout.row_mask,
+                            .row_flip = ranker->layout.row_flip,
+                            .bypasses_caches = result->ranking.row_count >= UNCACHED_ROWS};
+}
+
+static void store_ranks(const nesti_ranker *ranker, nesti_sorted_rows rows, int64_t carried_ranks) {
+  for (nesti_class tied = {.ranks_used = carried_ranks}; tied.end < rows.count;) {
+    tied = nesti_next_class(ranker->query->ties, &rows, tied);
+    for (int64_t i = tied.begin; i < tied.end; i++) {
+      ranker->ranks_by_row[nesti_marked_row(&ranker->layout, rows.marked[i])] = (uint32_t)tied.rank;
+    }
+  }
+}
+
+static void write_tied_rows(const nesti_ranker *ranker, nesti_sorted_rows rows, nesti_row_writer *writer) {
   const nest_ties ties = ranker->query->ties;
   nesti_class tied = {.ranks_used = writer->rank};
   for (int64_t at = 0; at < rows.count;) {
@@ -111,5 +146,19 @@ void nesti_write_sorted(const nesti_ranker *ranker, nesti_sorted_rows rows,
     }
     ranker->word_kernels->write_rows(rows.marked + at, count, ranks, writer);
     at += count;
+  }
+}
+
+void nesti_write_sorted(const nesti_ranker *ranker, nesti_sorted_rows rows,
+                        nesti_row_writer *writer) {
+  if (ranker->ranks_by_row) {
+    store_ranks(ranker, rows, writer->rank);
+  } else if (rows.has_ties) {
+    write_tied_rows(ranker, rows, writer);
+  } else {
+    ranker->word_kernels->write_rows(rows.marked, rows.count, NULL, writer);
+  }
+  if (writer->bypasses_caches) {
+    ranker->word_kernels->fence();
   }
 }

@@ -53,7 +53,19 @@ int64_t nesti_ranks_used(nest_ties ties, const uint64_t *marked, int64_t count, 
 int64_t nesti_keep_within(const nesti_ranker *ranker, nesti_sorted_rows rows, int64_t k,
                           uint64_t *kept);
 
-/* Writes rows to a result. Until a group begins, they carry on from writer->rank used ranks. */
+static inline bool nesti_keeps_all(const nest_query *query) {
+  return query->k >= query->row_count;
+}
+
+/* Creates `*result` with the counts of `size`, and its last offset. Returns it too. */
+nesti_result *nesti_create_result(nesti_ranker *ranker, nest_ranking size, nesti_result **result);
+
+/* A writer for `group_count` groups, from a place in `result`. That is NULL under nesti_rank_rows. */
+nesti_row_writer nesti_start_writing(const nesti_ranker *ranker, const nesti_result *result,
+                                     int64_t first_row, int64_t first_group, int64_t group_count);
+
+/* Writes rows to a result, or their ranks to ranker->ranks_by_row. Until a group begins, they carry
+ * on from writer->rank used ranks. */
 void nesti_write_sorted(const nesti_ranker *ranker, nesti_sorted_rows rows,
                         nesti_row_writer *writer);
 

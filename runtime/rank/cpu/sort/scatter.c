@@ -34,55 +34,66 @@ void nesti_count_buckets(const uint32_t *buckets, int count, int64_t *sizes) {
   }
 }
 
-/* It is inlined for each size of element. */
-static inline __attribute__((always_inline)) void scatter(const char *from, size_t size,
-                                                          const uint32_t *buckets, int count,
-                                                          int64_t *ends, char *to,
-                                                          bool prefetches) {
+void nesti_scatter(const nesti_rank_item *items, const uint32_t *buckets, int count, int64_t *ends,
+                   nesti_rank_item *to) {
   int i = 0;
   for (; i + AHEAD <= count; i += AHEAD) {
     if (is_run(buckets + i)) {
-      char *place = to + (size_t)ends[buckets[i]] * size;
+      nesti_rank_item *place = to + ends[buckets[i]];
       ends[buckets[i]] += AHEAD;
-      memcpy(place, from + i * size, AHEAD * size);
-      nesti_prefetch(place, 4 * size * AHEAD);
+      memcpy(place, items + i, AHEAD * sizeof *items);
+      nesti_prefetch(place, 4 * sizeof *items * AHEAD);
       continue;
     }
-    size_t places[AHEAD];
+    int64_t places[AHEAD];
     nesti_item_bytes moved[AHEAD];
     for (int j = 0; j < AHEAD; j++) {
       places[j] = buckets[i + j];
-      moved[j] = (nesti_item_bytes){0};
-      memcpy(&moved[j], from + (i + j) * size, size);
+      memcpy(&moved[j], &items[i + j], sizeof *moved);
     }
     nesti_compiler_barrier();
     for (int j = 0; j < AHEAD; j++) {
-      places[j] = (size_t)ends[places[j]]++;
+      places[j] = ends[places[j]]++;
     }
     nesti_compiler_barrier();
     for (int j = 0; j < AHEAD; j++) {
-      memcpy(to + places[j] * size, &moved[j], size);
-      if (prefetches) {
-        nesti_prefetch(to + places[j] * size, 64);
-      }
+      memcpy(&to[places[j]], &moved[j], sizeof *moved);
+      nesti_prefetch(&to[places[j]], 64);
     }
   }
   for (; i < count; i++) {
-    memcpy(to + (size_t)ends[buckets[i]]++ * size, from + i * size, size);
+    to[ends[buckets[i]]++] = items[i];
   }
-}
-
-void nesti_scatter(const nesti_rank_item *items, const uint32_t *buckets, int count, int64_t *ends,
-                   nesti_rank_item *to) {
-  scatter((const char *)items, sizeof *items, buckets, count, ends, (char *)to, true);
 }
 
 void nesti_scatter_words(const uint64_t *words, const uint32_t *buckets, int count, int64_t *ends,
                          uint64_t *to) {
-  scatter((const char *)words, sizeof *words, buckets, count, ends, (char *)to, true);
-}
-
-void nesti_scatter_cached_words(const uint64_t *words, const uint32_t *buckets, int count,
-                                int64_t *ends, uint64_t *to) {
-  scatter((const char *)words, sizeof *words, buckets, count, ends, (char *)to, false);
+  int i = 0;
+  for (; i + AHEAD <= count; i += AHEAD) {
+    if (is_run(buckets + i)) {
+      memcpy(to + ends[buckets[i]], words + i, AHEAD * sizeof *words);
+      ends[buckets[i]] += AHEAD;
+      continue;
+    }
+    int64_t places[AHEAD];
+    /* In pairs, as there are too few registers for them one by one. */
+    nesti_item_bytes pairs[AHEAD / 2];
+    for (int j = 0; j < AHEAD; j++) {
+      places[j] = buckets[i + j];
+    }
+    for (int j = 0; j < AHEAD; j += 2) {
+      memcpy(&pairs[j / 2], &words[i + j], sizeof *pairs);
+    }
+    nesti_compiler_barrier();
+    for (int j = 0; j < AHEAD; j++) {
+      places[j] = ends[places[j]]++;
+    }
+    nesti_compiler_barrier();
+    for (int j = 0; j < AHEAD; j++) {
+      to[places[j]] = pairs[j / 2][j % 2];
+    }
+  }
+  for (; i < count; i++) {
+    to[ends[buckets[i]]++] = words[i];
+  }
 }

@@ -15,10 +15,8 @@ void nesti_count_buckets(const uint32_t *buckets, int count, int64_t *sizes);
 void nesti_scatter(const nesti_rank_item *items, const uint32_t *buckets, int count, int64_t *ends,
                    nesti_rank_item *to);
 
-/* The same for words. The second leaves out the prefetching, for a `to` that is in the cache. */
+/* The same for words, and a `to` that is in the cache. */
 void nesti_scatter_words(const uint64_t *words, const uint32_t *buckets, int count, int64_t *ends,
                          uint64_t *to);
-void nesti_scatter_cached_words(const uint64_t *words, const uint32_t *buckets, int count,
-                                int64_t *ends, uint64_t *to);
 
 #endif

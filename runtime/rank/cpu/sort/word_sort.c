@@ -88,7 +88,7 @@ static void distribute(const nesti_item_kernels *kernels, part words, nesti_buck
   for (int64_t first = words.begin; first < words.end; first += NESTI_BLOCK_ROWS) {
     const int size = nesti_block(first, words.end).count;
     kernels->find_buckets(words.from + first, 1, size, &buckets, found);
-    nesti_scatter_cached_words(words.from + first, found, size, ends, words.other);
+    nesti_scatter_words(words.from + first, found, size, ends, words.other);
   }
 }
 

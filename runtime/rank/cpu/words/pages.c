@@ -1,0 +1,204 @@
+#include "rank/cpu/words/pages.h"
+
+#include "rank/cpu/encode/packing.h"
+#include "rank/cpu/scan/select.h"
+
+enum {
+  BUFFER_BITS = 5,
+  BUFFER_WORDS = 1 << BUFFER_BITS, /* How many words a worker collects for a partition. */
+  MAX_PAGE_BITS = 9,
+  PAGES_PER_CHAIN = 4,         /* At least, on average, so that the last ones waste little. */
+  MAX_EXTENT_WORDS = 1 << 18,  /* An extent is the pages that a worker takes at once. */
+  EXTENTS_PER_WORKER = 8,      /* At least. */
+  MORSEL_ROWS = 1 << 15,
+  UNCACHED_WORDS = 1 << 21, /* From this many on, the pages are written past the caches. */
+  AHEAD = 4                 /* How many words are read before any is stored; see sort/scatter.h. */
+};
+
+typedef struct deal_pass {
+  nesti_ranker *ranker;
+  nesti_pages *pages;
+  uint64_t *buffers; /* For each worker and partition. */
+  bool bypasses_caches;
+  int64_t page_count;
+  int64_t extent_pages;
+  _Atomic int64_t pages_taken;
+  _Atomic int64_t rows_taken;
+} deal_pass;
+
+/* One worker's state. */
+typedef struct dealer {
+  deal_pass *pass;
+  nesti_chain *chains;
+  uint64_t *buffers;
+  int64_t next_page;
+  int64_t extent_end;
+} dealer;
+
+static bool add_page(dealer *own, nesti_chain *chain) {
+  deal_pass *pass = own->pass;
+  if (own->next_page == own->extent_end) {
+    own->next_page =
+        atomic_fetch_add_explicit(&pass->pages_taken, pass->extent_pages, memory_order_relaxed);
+    own->extent_end = own->next_page + pass->extent_pages;
+  }
+  if (own->next_page >= pass->page_count) {
+    pass->pages->is_abandoned = true;
+    return false;
+  }
+  pass->pages->previous[own->next_page] = chain->last_page;
+  chain->last_page = (uint32_t)own->next_page++;
+  return true;
+}
+
+/* Copies a partition's buffer, which holds its word number `index`, to its chain. */
+static __attribute__((noinline)) void flush(dealer *own, size_t partition, uint32_t index) {
+  const deal_pass *pass = own->pass;
+  const nesti_pages *pages = pass->pages;
+  nesti_chain *chain = &own->chains[partition];
+  const size_t within = index & nesti_low_bits(pages->page_bits) & ~(size_t)(BUFFER_WORDS - 1);
+  if (within == 0 ? add_page(own, chain) : !pages->is_abandoned) {
+    pass->ranker->word_kernels->copy_lines(
+        own->buffers + partition * BUFFER_WORDS, BUFFER_WORDS,
+        pages->words + ((size_t)chain->last_page << pages->page_bits) + within, pass->bypasses_caches);
+  }
+}
+
+static inline void collect(dealer *own, uint64_t *buffers, size_t partition, uint32_t index,
+                           uint64_t word) {
+  buffers[partition * BUFFER_WORDS + index % BUFFER_WORDS] = word;
+  if (__builtin_expect(index % BUFFER_WORDS == BUFFER_WORDS - 1, false)) {
+    flush(own, partition, index);
+  }
+}
+
+static void deal_words(dealer *own, const uint64_t *words, const uint32_t *found, int count) {
+  nesti_chain *chains = own->chains;
+  uint64_t *buffers = own->buffers;
+  int i = 0;
+  for (; i + AHEAD <= count; i += AHEAD) {
+    size_t partitions[AHEAD];
+    uint32_t indices[AHEAD];
+    for (int j = 0; j < AHEAD; j++) {
+      partitions[j] = found[i + j];
+    }
+    for (int j = 0; j < AHEAD; j++) {
+      indices[j] = chains[partitions[j]].words++;
+    }
+    for (int j = 0; j < AHEAD; j++) {
+      collect(own, buffers, partitions[j], indices[j], words[i + j]);
+    }
+  }
+  for (; i < count; i++) {
+    collect(own, buffers, found[i], chains[found[i]].words++, words[i]);
+  }
+}
+
+/* Returns whether any order code lost a set bit. */
+static bool deal_block(dealer *own, nesti_rows block) {
+  nesti_ranker *ranker = own->pass->ranker;
+  _Alignas(64) uint64_t keys[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint64_t words[NESTI_BLOCK_ROWS];
+  _Alignas(64) uint32_t found[NESTI_BLOCK_ROWS];
+  nesti_row_list list;
+  const nesti_rows rows = nesti_select(ranker, block, NULL, &list);
+  nesti_encode(ranker, &ranker->keys, rows, keys);
+  nesti_encode(ranker, &ranker->order, rows, words);
+  const bool is_cut =
+      ranker->word_kernels->make_words(&own->pass->pages->layout, keys, words, rows, words, found);
+  deal_words(own, words, found, rows.count);
+  return is_cut;
+}
+
+/* Takes morsels of the table from a shared counter. `number` picks the chains and buffers, whichever
+ * of the pool's threads runs it. */
+static void run_worker(void *context, int64_t number, int worker) {
+  (void)worker;
+  deal_pass *pass = context;
+  nesti_pages *pages = pass->pages;
+  const int64_t rows = pass->ranker->query->row_count;
+  const int64_t count = pages->partition_count;
+  const int64_t morsel_rows = nesti_slice_begin(rows, EXTENTS_PER_WORKER * pages->workers, 1);
+  const int64_t step = nesti_min(morsel_rows + NESTI_BLOCK_ROWS, MORSEL_ROWS);
+  dealer own = {pass, pages->chains + number * count, pass->buffers + number * count * BUFFER_WORDS, 0, 0};
+  memset(own.chains, 0, (size_t)count * sizeof *own.chains);
+  bool is_cut = false;
+  for (int64_t first; !pages->is_abandoned && !nesti_ranker_halted(pass->ranker) &&
+                      (first = atomic_fetch_add(&pass->rows_taken, step)) < rows;) {
+    for (int64_t at = first; at < nesti_min(first + step, rows); at += NESTI_BLOCK_ROWS) {
+      is_cut |= deal_block(&own, nesti_block(at, rows));
+    }
+    if (own.chains[0].words > 0 || own.chains[count - 1].words > 0) {
+      pages->is_abandoned = true;
+    }
+  }
+  for (int64_t partition = 0; partition < count; partition++) {
+    if (own.chains[partition].words % BUFFER_WORDS != 0) {
+      flush(&own, (size_t)partition, own.chains[partition].words);
+    }
+  }
+  pass->ranker->word_kernels->fence();
+  if (is_cut) {
+    pages->is_cut = true;
+  }
+}
+
+bool nesti_fill_pages(nesti_ranker *ranker, int64_t expected_rows, nesti_pages *pages) {
+  const int64_t rows = ranker->query->row_count;
+  pages->partition_count = pages->layout.buckets.last + 1;
+  pages->workers = nesti_min(ranker->threads, nesti_slice_count(ranker, rows));
+  const int64_t chain_count = pages->workers * pages->partition_count;
+  const int page_bits = nesti_bit_width((uint64_t)(expected_rows / chain_count / PAGES_PER_CHAIN)) - 1;
+  pages->page_bits = (int)nesti_min(nesti_max(page_bits, BUFFER_BITS), MAX_PAGE_BITS);
+  const int64_t extent_words =
+      nesti_min(expected_rows / pages->workers / EXTENTS_PER_WORKER, MAX_EXTENT_WORDS);
+  deal_pass pass = {.ranker = ranker,
+                    .pages = pages,
+                    .bypasses_caches = expected_rows >= UNCACHED_WORDS,
+                    .extent_pages = nesti_max(extent_words >> pages->page_bits, 1)};
+  pass.page_count = (nesti_min(rows, 2 * expected_rows) >> pages->page_bits) + chain_count +
+                    pages->workers * pass.extent_pages;
+  pages->words = nesti_ranker_allocate(ranker, pass.page_count << pages->page_bits, sizeof *pages->words);
+  pages->previous = nesti_ranker_allocate(ranker, pass.page_count, sizeof *pages->previous);
+  pages->chains = nesti_ranker_allocate(ranker, chain_count, sizeof *pages->chains);
+  pass.buffers = nesti_ranker_allocate(ranker, chain_count * BUFFER_WORDS, sizeof *pass.buffers);
+  const bool done = pass.buffers && nesti_ranker_for(ranker, pages->workers, run_worker, &pass);
+  nesti_ranker_release(ranker, pass.buffers);
+  return done;
+}
+
+void nesti_release_pages(const nesti_ranker *ranker, const nesti_pages *pages) {
+  nesti_ranker_release(ranker, pages->words);
+  nesti_ranker_release(ranker, pages->previous);
+  nesti_ranker_release(ranker, pages->chains);
+}
+
+/* Each chain is followed from its last page back to its first. */
+static void copy_pages(const nesti_pages *pages, int64_t partition, int64_t count, uint64_t *words,
+                       bool reads) {
+  const int64_t page_words = (int64_t)1 << pages->page_bits;
+  for (int64_t worker = 0; count > 0; worker++) {
+    const nesti_chain chain = pages->chains[worker * pages->partition_count + partition];
+    int64_t page = chain.last_page;
+    for (int64_t left = chain.words; left > 0 && count > 0;) {
+      const int64_t size = nesti_min(((left - 1) & (page_words - 1)) + 1, count);
+      uint64_t *held = pages->words + page * page_words;
+      page = pages->previous[page];
+      for (int64_t i = 0; reads && i < page_words; i += 8) {
+        nesti_prefetch(pages->words + page * page_words, (size_t)i * sizeof *words);
+      }
+      memcpy(reads ? words : held, reads ? held : words, (size_t)size * sizeof *words);
+      words += size;
+      left -= size;
+      count -= size;
+    }
+  }
+}
+
+void nesti_read_pages(const nesti_pages *pages, int64_t partition, int64_t count, uint64_t *words) {
+  copy_pages(pages, partition, count, words, true);
+}
+
+void nesti_write_pages(const nesti_pages *pages, int64_t partition, int64_t count, uint64_t *words) {
+  copy_pages(pages, partition, count, words, false);
+}

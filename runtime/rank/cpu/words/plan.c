@@ -1,0 +1,104 @@
+#include "rank/cpu/words/plan.h"
+
+#include "rank/cpu/sort/sort.h"
+
+#include <math.h>
+
+enum {
+  PARTITION_WORDS = 1 << 13, /* The size to aim for. */
+  PARTITIONS_PER_WORKER = 8,
+  /* In the sample, no partition may exceed this part of a worker's share. */
+  PARTITIONS_PER_SHARE = 4,
+  MARGIN_PARTS = 4, /* The buckets reach beyond the sample by this part of its range on each side. */
+  /* Reading a row's order columns again costs about this many times what words save on a row. */
+  ROWS_PER_TIE = 8
+};
+
+/* The chance that two of a sample's rows have codes that begin alike. It is 0 if the codes lose no
+ * set bit, as then no tie need be looked into. */
+static double chance_of_tie(const nesti_ranker *ranker, const nesti_sample *sample, int code_bits) {
+  uint64_t words[NESTI_BLOCK_ROWS];
+  uint64_t spare[NESTI_BLOCK_ROWS];
+  const int64_t count = nesti_min(sample->count, NESTI_BLOCK_ROWS);
+  const int64_t step = sample->count / count;
+  uint64_t lost = 0;
+  for (int64_t i = 0; i < count; i++) {
+    const uint64_t code = nesti_item_code(&ranker->layout, sample->items[i * step]);
+    words[i] = (code >> (64 - code_bits)) * NESTI_BLOCK_ROWS + (uint64_t)i;
+    lost |= code << code_bits;
+  }
+  nesti_sort_words(ranker, words, count, spare, (nesti_read_ahead){0});
+  int64_t pairs = 0;
+  for (int64_t i = 1, alike = 0; lost && i < count; i++) {
+    alike = (words[i] ^ words[i - 1]) < NESTI_BLOCK_ROWS ? alike + 1 : 0;
+    pairs += alike;
+  }
+  return 2 * (double)pairs / (double)(count * count);
+}
+
+/* Whether many rows would have to be read again. Codes may tie by chance, which is likelier in a
+ * large group, or because those of one group are alike. */
+static bool many_would_tie(const nesti_ranker *ranker, const nesti_sample *sample, int code_bits,
+                           double key_span) {
+  const nesti_item_layout layout = ranker->layout;
+  int64_t pairs = 0; /* These three count rows with one key. */
+  int64_t neighbours = 0;
+  int64_t tied_neighbours = 0;
+  for (int64_t i = 1, alike = 0; i < sample->count; i++) {
+    const nesti_rank_item item = sample->items[i];
+    const nesti_rank_item before = sample->items[i - 1];
+    alike = (item.high ^ before.high) & ~layout.high_code_mask ? 0 : alike + 1;
+    if (alike > 0) {
+      const uint64_t code = nesti_item_code(&layout, item);
+      pairs += alike;
+      neighbours++;
+      tied_neighbours +=
+          (code ^ nesti_item_code(&layout, before)) >> (64 - code_bits) == 0 && code << code_bits;
+    }
+  }
+  const double shares_key =
+      fmax(2 * (double)pairs / (double)(sample->count * sample->count), 1 / key_span);
+  const double group_rows = shares_key * (double)sample->selected_rows;
+  return ROWS_PER_TIE * (tied_neighbours - 1) > neighbours ||
+         ROWS_PER_TIE * chance_of_tie(ranker, sample, code_bits) * group_rows > 1;
+}
+
+/* Whether one bucket holds more than `most` of the sample's rows. */
+static bool has_overfull_bucket(const nesti_item_layout *layout, const nesti_sample *sample,
+                                int shift, int64_t most) {
+  bool is_overfull = false;
+  for (int64_t i = most; i < sample->count; i++) {
+    is_overfull |= nesti_item_key(layout, sample->items[i]) >> shift ==
+                   nesti_item_key(layout, sample->items[i - most]) >> shift;
+  }
+  return is_overfull;
+}
+
+bool nesti_lay_out_words(const nesti_ranker *ranker, const nesti_sample *sample,
+                         nesti_word_layout *layout) {
+  const nesti_item_layout *items = &ranker->layout;
+  if (sample->count == 0 || !ranker->order.exact || items->row_mask > UINT32_MAX) {
+    return false;
+  }
+  const int64_t wanted = nesti_min(nesti_max(sample->selected_rows / PARTITION_WORDS,
+                                             (int64_t)PARTITIONS_PER_WORKER * ranker->threads),
+                                   NESTI_MAX_PARTITIONS);
+  const uint64_t min = nesti_item_key(items, sample->items[0]);
+  const uint64_t max = nesti_item_key(items, sample->items[sample->count - 1]);
+  const int shift = nesti_bit_width((max - min) / (uint64_t)wanted);
+  const int code_bits = NESTI_WORD_BITS - shift - nesti_bit_width(items->row_mask);
+  /* A bucket's number is found by a signed subtraction, which must not wrap. */
+  if (code_bits < 0 || items->key_bits - shift > NESTI_WORD_BITS ||
+      has_overfull_bucket(items, sample, shift, sample->count / ranker->threads / PARTITIONS_PER_SHARE)) {
+    return false;
+  }
+  const int64_t span = (int64_t)((max >> shift) - (min >> shift));
+  const int64_t margin = span / MARGIN_PARTS + 2;
+  *layout = (nesti_word_layout){{shift, (min >> shift) - (uint64_t)margin, span + 2 * margin},
+                                NESTI_WORD_BITS - shift,
+                                code_bits,
+                                items->row_mask,
+                                items->row_flip};
+  return code_bits >= ranker->order.bits ||
+         (code_bits > 0 && !many_would_tie(ranker, sample, code_bits, (double)(max - min) + 1));
+}
