@@ -20,6 +20,7 @@ target_sources(nestrt_objects PRIVATE
   cpu/encode/intern.c
   cpu/encode/packing.c
   cpu/encode/sample.c
+  cpu/encode/survey.c
   cpu/partition/finish.c
   cpu/partition/partition.c
   cpu/partition/splitter_tree.c
@@ -32,12 +33,12 @@ target_sources(nestrt_objects PRIVATE
   cpu/scan/ranker.c
   cpu/scan/reader.c
   cpu/scan/select.c
-  cpu/scan/survey.c
   cpu/scan/wide.c
   cpu/simd/code_kernels.cc
   cpu/simd/isa.c
   cpu/simd/item_kernels.cc
   cpu/simd/scan_kernels.cc
+  cpu/simd/text_kernels.cc
   cpu/simd/word_kernels.cc
   cpu/sort/marks.c
   cpu/sort/refine.c

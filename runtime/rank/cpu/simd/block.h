@@ -1,6 +1,6 @@
 /* simd/ holds the innermost loops of ranking on the CPU, here called kernels. They work on plain
  * arrays, and are compiled for each instruction set in isa.h. Read this file and item.h first, then
- * the tables of kernels: code_kernels.h, scan_kernels.h and item_kernels.h. */
+ * the tables of kernels: code_kernels.h, text_kernels.h, scan_kernels.h and item_kernels.h. */
 #ifndef NESTRT_RANK_CPU_SIMD_BLOCK_H
 #define NESTRT_RANK_CPU_SIMD_BLOCK_H
 
@@ -33,8 +33,10 @@ static inline void nesti_compiler_barrier(void) {
 }
 
 /* Prefetches into the L2 cache, so that lines do not crowd L1 before they are needed. The address
- * need not lie in any object. */
-static inline void nesti_prefetch(const void *base, size_t bytes_on) {
+ * need not lie in any object. GCC deletes a call that it has not yet inlined, as having no effect,
+ * so this and any function that only calls it must be always_inline. */
+static inline __attribute__((always_inline)) void nesti_prefetch(const void *base,
+                                                                 size_t bytes_on) {
   __builtin_prefetch((const void *)((uintptr_t)base + bytes_on), 0, 2);
 }
 
