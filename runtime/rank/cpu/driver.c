@@ -48,7 +48,8 @@ static bool prune_if_it_pays(nesti_ranker *ranker, nesti_sample *sample,
 
 /* Fills `partitions` with the items of all the rows that may be kept. It leaves them empty
  * if it could rank the table as words instead. */
-static bool partition_rows(nesti_ranker *ranker, nesti_partitions *partitions, nesti_result **result) {
+static bool partition_rows(nesti_ranker *ranker, nesti_partitions *partitions,
+                           nesti_result **result) {
   int64_t rows = ranker->query->row_count;
   nesti_sample sample = {0};
   if (nesti_is_one_partition(rows)) {

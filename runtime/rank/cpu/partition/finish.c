@@ -162,8 +162,8 @@ static void write_partition(void *context, int64_t partition, int worker) {
   }
   const nesti_sorted_rows head = rows_between(part->kept, 0, part->carried_count);
   const nesti_sorted_rows rest = rows_between(part->kept, part->head_count, part->kept.count);
-  nesti_row_writer writer =
-      nesti_start_writing(ranker, pass->result, part->first_row, part->first_group, part->group_count);
+  nesti_row_writer writer = nesti_start_writing(ranker, pass->result, part->first_row,
+                                                part->first_group, part->group_count);
   if (head.count > 0) {
     head.marked[0] &= ~NESTI_BEGINS_GROUP;
     writer.rank = part->carried_ranks;

@@ -60,7 +60,7 @@ static void classify(const partition_pass *pass, nesti_item_list block, uint32_t
     nesti_search_splitters(pass->ranker, map->splitters, block.items, (int)block.count, found);
   } else {
     pass->ranker->item_kernels->find_buckets(&block.items->high, 2, (int)block.count, &map->buckets,
-                                        found);
+                                             found);
   }
 }
 

@@ -136,42 +136,78 @@ HWY_INLINE void transpose(Row *rows) {
 }
 #endif
 
-/* Sorts `count` words, which fill at least half of the rows. A row that would pass their end is
- * loaded and stored as the last LANES of them. */
+/* These two move the second half of the rows, which `count` words may not fill. */
+#if HWY_TARGET <= HWY_AVX3
 template <int ROWS>
-HWY_NOINLINE void sort_matrix(const uint64_t *from, int count, uint64_t *to) {
-  Row rows[ROWS];
+HWY_INLINE void load_padded(const uint64_t *from, int count, Words *rows) {
+  const uint64_t present = _bzhi_u64(UINT64_MAX, count - ROWS / 2 * LANES);
 #pragma GCC unroll 16
-  for (int i = 0; i < ROWS; i++) {
-    const int first = i * LANES;
-    Words words = load(from + (i < ROWS / 2 ? first : HWY_MIN(first, count - LANES)));
-    if (i >= ROWS / 2) {
-      const Mask repeated = is_less(hn::Iota(tag, 0) + splat(count), splat(first + LANES));
-      words = hn::IfThenElse(repeated, splat(PADDING), words);
-    }
-    rows[i] = hn::BitCast(row_tag, words + splat(LEAST_NORMAL));
+  for (int i = ROWS / 2; i < ROWS; i++) {
+    const auto lanes = (__mmask8)(present >> (i - ROWS / 2) * LANES);
+    rows[i] = Words{_mm512_mask_loadu_epi64(splat(PADDING).raw, lanes, from + i * LANES)};
   }
-  sort_columns<ROWS>(rows);
-#if HWY_TARGET != HWY_SCALAR
-  merge_columns<ROWS, 2>(rows);
-  transpose<ROWS>(rows);
-#endif
+}
+
+template <int ROWS>
+HWY_INLINE void store_unpadded(const Words *rows, int count, uint64_t *to) {
+  const uint64_t present = _bzhi_u64(UINT64_MAX, count - ROWS / 2 * LANES);
+#pragma GCC unroll 16
+  for (int i = ROWS / 2; i < ROWS; i++) {
+    const auto lanes = (__mmask8)(present >> (i - ROWS / 2) * LANES);
+    _mm512_mask_storeu_epi64(to + i * LANES, lanes, rows[i].raw);
+  }
+}
+#else
+/* A row that would pass the end of the words is moved as the last LANES of them. */
+template <int ROWS>
+HWY_INLINE void load_padded(const uint64_t *from, int count, Words *rows) {
+#pragma GCC unroll 16
+  for (int i = ROWS / 2; i < ROWS; i++) {
+    const Mask repeated = is_less(hn::Iota(tag, 0) + splat(count), splat((i + 1) * LANES));
+    rows[i] =
+        hn::IfThenElse(repeated, splat(PADDING), load(from + HWY_MIN(i * LANES, count - LANES)));
+  }
+}
+
+template <int ROWS>
+HWY_INLINE void store_unpadded(const Words *rows, int count, uint64_t *to) {
   alignas(64) uint64_t sorted[ROWS * LANES];
 #pragma GCC unroll 16
-  for (int i = 0; i < ROWS; i++) {
-    const Words words = hn::BitCast(tag, rows[i]) - splat(LEAST_NORMAL);
-    if (i < ROWS / 2) {
-      store(to + i * LANES, words);
-    }
-    if (i >= ROWS / 2 - 1) {
-      store(sorted + i * LANES, words);
-    }
+  for (int i = ROWS / 2 - 1; i < ROWS; i++) {
+    store(sorted + i * LANES, rows[i]);
   }
 #pragma GCC unroll 16
   for (int i = ROWS / 2; i < ROWS; i++) {
     const int first = HWY_MIN(i * LANES, count - LANES);
     store(to + first, load(sorted + first));
   }
+}
+#endif
+
+/* Sorts `count` words, which fill at least half of the rows. */
+template <int ROWS>
+HWY_NOINLINE void sort_matrix(const uint64_t *from, int count, uint64_t *to) {
+  Words words[ROWS];
+  Row rows[ROWS];
+  load_padded<ROWS>(from, count, words);
+#pragma GCC unroll 16
+  for (int i = 0; i < ROWS; i++) {
+    const Words own = i < ROWS / 2 ? load(from + i * LANES) : words[i];
+    rows[i] = hn::BitCast(row_tag, own + splat(LEAST_NORMAL));
+  }
+  sort_columns<ROWS>(rows);
+#if HWY_TARGET != HWY_SCALAR
+  merge_columns<ROWS, 2>(rows);
+  transpose<ROWS>(rows);
+#endif
+#pragma GCC unroll 16
+  for (int i = 0; i < ROWS; i++) {
+    words[i] = hn::BitCast(tag, rows[i]) - splat(LEAST_NORMAL);
+    if (i < ROWS / 2) {
+      store(to + i * LANES, words[i]);
+    }
+  }
+  store_unpadded<ROWS>(words, count, to);
 }
 
 void sort_few(const uint64_t *from, int count, uint64_t *to) {

@@ -239,7 +239,9 @@ void write_rows(const uint64_t *marked, int64_t count, const double *ranks,
 }
 
 const nesti_word_kernels kernels = {.make_words = make_words,
-                                    .copy_lines = copy_lines, .fence = fence, .network_words = NETWORK_WORDS,
+                                    .copy_lines = copy_lines,
+                                    .fence = fence,
+                                    .network_words = NETWORK_WORDS,
                                     .sort_few = sort_few,
                                     .split_words = split_words,
                                     .mark_words = mark_words,

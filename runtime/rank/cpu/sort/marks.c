@@ -130,7 +130,8 @@ static void store_ranks(const nesti_ranker *ranker, nesti_sorted_rows rows, int6
   }
 }
 
-static void write_tied_rows(const nesti_ranker *ranker, nesti_sorted_rows rows, nesti_row_writer *writer) {
+static void write_tied_rows(const nesti_ranker *ranker, nesti_sorted_rows rows,
+                            nesti_row_writer *writer) {
   const nest_ties ties = ranker->query->ties;
   nesti_class tied = {.ranks_used = writer->rank};
   for (int64_t at = 0; at < rows.count;) {

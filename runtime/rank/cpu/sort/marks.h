@@ -60,7 +60,8 @@ static inline bool nesti_keeps_all(const nest_query *query) {
 /* Creates `*result` with the counts of `size`, and its last offset. Returns it too. */
 nesti_result *nesti_create_result(nesti_ranker *ranker, nest_ranking size, nesti_result **result);
 
-/* A writer for `group_count` groups, from a place in `result`. That is NULL under nesti_rank_rows. */
+/* A writer for `group_count` groups, from a place in `result`. That is NULL under nesti_rank_rows.
+ */
 nesti_row_writer nesti_start_writing(const nesti_ranker *ranker, const nesti_result *result,
                                      int64_t first_row, int64_t first_group, int64_t group_count);
 

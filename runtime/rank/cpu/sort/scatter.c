@@ -66,6 +66,23 @@ void nesti_scatter(const nesti_rank_item *items, const uint32_t *buckets, int co
   }
 }
 
+static inline void scatter_four(const uint64_t *words, const uint32_t *buckets, int64_t *ends,
+                                uint64_t *to) {
+  int64_t places[4];
+  uint64_t moved[4];
+  for (int j = 0; j < 4; j++) {
+    places[j] = buckets[j];
+    moved[j] = words[j];
+  }
+  nesti_compiler_barrier();
+  for (int j = 0; j < 4; j++) {
+    places[j] = ends[places[j]]++;
+  }
+  for (int j = 0; j < 4; j++) {
+    to[places[j]] = moved[j];
+  }
+}
+
 void nesti_scatter_words(const uint64_t *words, const uint32_t *buckets, int count, int64_t *ends,
                          uint64_t *to) {
   int i = 0;
@@ -75,23 +92,9 @@ void nesti_scatter_words(const uint64_t *words, const uint32_t *buckets, int cou
       ends[buckets[i]] += AHEAD;
       continue;
     }
-    int64_t places[AHEAD];
-    /* In pairs, as there are too few registers for them one by one. */
-    nesti_item_bytes pairs[AHEAD / 2];
-    for (int j = 0; j < AHEAD; j++) {
-      places[j] = buckets[i + j];
-    }
-    for (int j = 0; j < AHEAD; j += 2) {
-      memcpy(&pairs[j / 2], &words[i + j], sizeof *pairs);
-    }
-    nesti_compiler_barrier();
-    for (int j = 0; j < AHEAD; j++) {
-      places[j] = ends[places[j]]++;
-    }
-    nesti_compiler_barrier();
-    for (int j = 0; j < AHEAD; j++) {
-      to[places[j]] = pairs[j / 2][j % 2];
-    }
+    /* There are too few registers for all of them at once. */
+    scatter_four(words + i, buckets + i, ends, to);
+    scatter_four(words + i + 4, buckets + i + 4, ends, to);
   }
   for (; i < count; i++) {
     to[ends[buckets[i]]++] = words[i];

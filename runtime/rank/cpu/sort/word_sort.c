@@ -8,7 +8,7 @@ enum {
   DRAWS = 16,
   SPREAD_DRAWS = 10,  /* A radix pass must put the draws in at least this many buckets. */
   RADIX_NETWORKS = 6, /* It takes at least this many networks' worth of words, */
-  BUCKETS_PER_NETWORK = 8,
+  BUCKETS_PER_NETWORK = 4,
   MAX_BUCKETS = 1024,
   RADIX_LEVELS = 6 /* and counts as this many splits towards the limit on depth. */
 };

@@ -1,6 +1,6 @@
 /* Each partition is copied out of its pages, sorted and marked. No group spans two, so they need no
- * joining. The kept rows then wait in the pages until every partition's place in the result is known.
- * If all rows are kept, that is known from the start, and only the groups' offsets wait. */
+ * joining. The kept rows then wait in the pages until every partition's place in the result is
+ * known. If all rows are kept, that is known from the start, and only the groups' offsets wait. */
 #include "rank/cpu/sort/marks.h"
 #include "rank/cpu/words/pages.h"
 #include "rank/cpu/words/plan.h"
@@ -10,7 +10,8 @@
 enum {
   /* No partition may exceed this part of a worker's share, as each worker has room for it twice. */
   PARTITIONS_PER_SHARE = 3,
-  /* A result is made early only if that leaves room for no more than an offset for this many rows. */
+  /* A result is made early only if that leaves room for no more than an offset for this many rows.
+   */
   ROWS_PER_EARLY_OFFSET = 4,
   CHAINS_PER_PIECE = 1 << 12
 };
@@ -43,7 +44,8 @@ static void count_rows(void *context, int64_t piece, int worker) {
   memset(pass->parts + begin, 0, (size_t)(end - begin) * sizeof *pass->parts);
   for (int64_t number = 0; number < pages->workers; number++) {
     for (int64_t partition = begin; partition < end; partition++) {
-      pass->parts[partition].row_count += pages->chains[number * pages->partition_count + partition].words;
+      pass->parts[partition].row_count +=
+          pages->chains[number * pages->partition_count + partition].words;
     }
   }
 }
@@ -68,7 +70,8 @@ static nesti_sorted_rows sort_partition(const word_pass *pass, int64_t partition
   uint64_t *spare = words + pass->largest;
   nesti_read_pages(pass->pages, partition, count, words);
   nesti_sort_words(ranker, words, count, spare, (nesti_read_ahead){0});
-  bool has_ties = ranker->word_kernels->mark_words(words, count, layout->key_shift, layout->row_mask);
+  bool has_ties =
+      ranker->word_kernels->mark_words(words, count, layout->key_shift, layout->row_mask);
   if (has_ties && pass->pages->is_cut) {
     has_ties = nesti_break_ties(ranker, layout->code_bits, words, count, spare);
   }
@@ -88,7 +91,8 @@ static void rank_partition(void *context, int64_t partition, int worker) {
   const nesti_sorted_rows rows = sort_partition(pass, partition, words);
   if (pass->writes_early) {
     uint64_t *offsets = words + pass->largest;
-    nesti_row_writer writer = nesti_start_writing(ranker, pass->result, part->first_row, 0, rows.count);
+    nesti_row_writer writer =
+        nesti_start_writing(ranker, pass->result, part->first_row, 0, rows.count);
     writer.offsets = (int64_t *)offsets;
     nesti_write_sorted(ranker, rows, &writer);
     part->group_count = writer.group;
@@ -119,8 +123,8 @@ static void write_partition(void *context, int64_t partition, int worker) {
                                   .count = part->row_count,
                                   .has_ties = part->has_ties};
   nesti_read_pages(pass->pages, partition, rows.count, rows.marked);
-  nesti_row_writer writer =
-      nesti_start_writing(ranker, pass->result, part->first_row, part->first_group, part->group_count);
+  nesti_row_writer writer = nesti_start_writing(ranker, pass->result, part->first_row,
+                                                part->first_group, part->group_count);
   nesti_write_sorted(ranker, rows, &writer);
 }
 
@@ -165,7 +169,8 @@ static bool finish(word_pass *pass, nesti_result **result, bool *is_ranked) {
   }
   *is_ranked = true;
   ranker->hooks->methods |= NESTI_RANK_WORDS;
-  pass->scratch = nesti_ranker_allocate(ranker, 2 * pass->largest * ranker->threads, sizeof *pass->scratch);
+  pass->scratch =
+      nesti_ranker_allocate(ranker, 2 * pass->largest * ranker->threads, sizeof *pass->scratch);
   return pass->scratch && write_result(pass, most, result);
 }
 

@@ -4,12 +4,14 @@
 #include "rank/cpu/scan/select.h"
 
 enum {
-  BUFFER_BITS = 5,
+  BUFFER_BITS = 6,
   BUFFER_WORDS = 1 << BUFFER_BITS, /* How many words a worker collects for a partition. */
   MAX_PAGE_BITS = 9,
-  PAGES_PER_CHAIN = 4,         /* At least, on average, so that the last ones waste little. */
-  MAX_EXTENT_WORDS = 1 << 18,  /* An extent is the pages that a worker takes at once. */
-  EXTENTS_PER_WORKER = 8,      /* At least. */
+  PAGES_PER_CHAIN = 4,        /* At least, on average, so that the last ones waste little. */
+  MAX_EXTENT_WORDS = 1 << 18, /* An extent is the pages that a worker takes at once. */
+  EXTENTS_PER_WORKER = 8,     /* At least. */
+  PREFETCHED_COLUMNS = 4,
+  STEP_WORDS = 32,
   MORSEL_ROWS = 1 << 15,
   UNCACHED_WORDS = 1 << 21, /* From this many on, the pages are written past the caches. */
   AHEAD = 4                 /* How many words are read before any is stored; see sort/scatter.h. */
@@ -60,7 +62,8 @@ static __attribute__((noinline)) void flush(dealer *own, size_t partition, uint3
   if (within == 0 ? add_page(own, chain) : !pages->is_abandoned) {
     pass->ranker->word_kernels->copy_lines(
         own->buffers + partition * BUFFER_WORDS, BUFFER_WORDS,
-        pages->words + ((size_t)chain->last_page << pages->page_bits) + within, pass->bypasses_caches);
+        pages->words + ((size_t)chain->last_page << pages->page_bits) + within,
+        pass->bypasses_caches);
   }
 }
 
@@ -94,6 +97,44 @@ static void deal_words(dealer *own, const uint64_t *words, const uint32_t *found
   }
 }
 
+/* Where some later rows of a column lie. */
+typedef struct upcoming_values {
+  const char *first;
+  int64_t stride; /* 0 if they are not worth prefetching. */
+} upcoming_values;
+
+static upcoming_values find_upcoming(const nesti_reader *reader, int64_t row) {
+  const nesti_placed_chunk *place = reader->chunks;
+  for (int64_t count = reader->chunk_count; count > 1; count -= count / 2) {
+    place += place[count / 2].first_row <= row ? count / 2 : 0;
+  }
+  const nest_column *chunk = place->chunk;
+  const int64_t stride = chunk->type == NEST_BIT ? 0 : nesti_stride(chunk);
+  return row - place->first_row < chunk->length && stride > 0 && stride <= 8
+             ? (upcoming_values){nesti_element(chunk, row - place->first_row), stride}
+             : (upcoming_values){0};
+}
+
+/* Dealing leaves the bus idle, so it is interleaved with prefetching the columns. */
+static void deal_and_prefetch(dealer *own, const uint64_t *words, const uint32_t *found, int count,
+                              int64_t upcoming_row) {
+  const nesti_ranker *ranker = own->pass->ranker;
+  const int64_t columns =
+      nesti_min((int64_t)nesti_query_column_count(ranker->query), PREFETCHED_COLUMNS);
+  upcoming_values upcoming[PREFETCHED_COLUMNS];
+  for (int64_t i = 0; i < columns; i++) {
+    upcoming[i] = find_upcoming(&ranker->key_readers[i], upcoming_row);
+  }
+  for (int64_t at = 0; at < count; at += STEP_WORDS) {
+    for (int64_t i = 0; i < columns; i++) {
+      for (int64_t row = at; upcoming[i].stride && row < at + STEP_WORDS; row += 8) {
+        nesti_prefetch(upcoming[i].first, (size_t)(row * upcoming[i].stride));
+      }
+    }
+    deal_words(own, words + at, found + at, (int)nesti_min(STEP_WORDS, count - at));
+  }
+}
+
 /* Returns whether any order code lost a set bit. */
 static bool deal_block(dealer *own, nesti_rows block) {
   nesti_ranker *ranker = own->pass->ranker;
@@ -106,12 +147,12 @@ static bool deal_block(dealer *own, nesti_rows block) {
   nesti_encode(ranker, &ranker->order, rows, words);
   const bool is_cut =
       ranker->word_kernels->make_words(&own->pass->pages->layout, keys, words, rows, words, found);
-  deal_words(own, words, found, rows.count);
+  deal_and_prefetch(own, words, found, rows.count, block.first + 2 * (int64_t)NESTI_BLOCK_ROWS);
   return is_cut;
 }
 
-/* Takes morsels of the table from a shared counter. `number` picks the chains and buffers, whichever
- * of the pool's threads runs it. */
+/* Takes morsels of the table from a shared counter. `number` picks the chains and buffers,
+ * whichever of the pool's threads runs it. */
 static void run_worker(void *context, int64_t number, int worker) {
   (void)worker;
   deal_pass *pass = context;
@@ -120,7 +161,8 @@ static void run_worker(void *context, int64_t number, int worker) {
   const int64_t count = pages->partition_count;
   const int64_t morsel_rows = nesti_slice_begin(rows, EXTENTS_PER_WORKER * pages->workers, 1);
   const int64_t step = nesti_min(morsel_rows + NESTI_BLOCK_ROWS, MORSEL_ROWS);
-  dealer own = {pass, pages->chains + number * count, pass->buffers + number * count * BUFFER_WORDS, 0, 0};
+  dealer own = {pass, pages->chains + number * count, pass->buffers + number * count * BUFFER_WORDS,
+                0, 0};
   memset(own.chains, 0, (size_t)count * sizeof *own.chains);
   bool is_cut = false;
   for (int64_t first; !pages->is_abandoned && !nesti_ranker_halted(pass->ranker) &&
@@ -148,7 +190,8 @@ bool nesti_fill_pages(nesti_ranker *ranker, int64_t expected_rows, nesti_pages *
   pages->partition_count = pages->layout.buckets.last + 1;
   pages->workers = nesti_min(ranker->threads, nesti_slice_count(ranker, rows));
   const int64_t chain_count = pages->workers * pages->partition_count;
-  const int page_bits = nesti_bit_width((uint64_t)(expected_rows / chain_count / PAGES_PER_CHAIN)) - 1;
+  const int page_bits =
+      nesti_bit_width((uint64_t)(expected_rows / chain_count / PAGES_PER_CHAIN)) - 1;
   pages->page_bits = (int)nesti_min(nesti_max(page_bits, BUFFER_BITS), MAX_PAGE_BITS);
   const int64_t extent_words =
       nesti_min(expected_rows / pages->workers / EXTENTS_PER_WORKER, MAX_EXTENT_WORDS);
@@ -158,7 +201,8 @@ bool nesti_fill_pages(nesti_ranker *ranker, int64_t expected_rows, nesti_pages *
                     .extent_pages = nesti_max(extent_words >> pages->page_bits, 1)};
   pass.page_count = (nesti_min(rows, 2 * expected_rows) >> pages->page_bits) + chain_count +
                     pages->workers * pass.extent_pages;
-  pages->words = nesti_ranker_allocate(ranker, pass.page_count << pages->page_bits, sizeof *pages->words);
+  pages->words =
+      nesti_ranker_allocate(ranker, pass.page_count << pages->page_bits, sizeof *pages->words);
   pages->previous = nesti_ranker_allocate(ranker, pass.page_count, sizeof *pages->previous);
   pages->chains = nesti_ranker_allocate(ranker, chain_count, sizeof *pages->chains);
   pass.buffers = nesti_ranker_allocate(ranker, chain_count * BUFFER_WORDS, sizeof *pass.buffers);
@@ -199,6 +243,7 @@ void nesti_read_pages(const nesti_pages *pages, int64_t partition, int64_t count
   copy_pages(pages, partition, count, words, true);
 }
 
-void nesti_write_pages(const nesti_pages *pages, int64_t partition, int64_t count, uint64_t *words) {
+void nesti_write_pages(const nesti_pages *pages, int64_t partition, int64_t count,
+                       uint64_t *words) {
   copy_pages(pages, partition, count, words, false);
 }

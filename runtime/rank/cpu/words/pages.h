@@ -1,6 +1,6 @@
 /* Deals a table's words into partitions in one pass, with no count beforehand. Each worker keeps a
- * chain of pages for each partition. It collects a few cache lines of words for each, and copies them
- * to the chain at once, so a large table's pages need not be read before they are written. */
+ * chain of pages for each partition. It collects a few cache lines of words for each, and copies
+ * them to the chain at once, so a large table's pages need not be read before they are written. */
 #ifndef NESTRT_RANK_CPU_WORDS_PAGES_H
 #define NESTRT_RANK_CPU_WORDS_PAGES_H
 

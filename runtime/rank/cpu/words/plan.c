@@ -5,11 +5,13 @@
 #include <math.h>
 
 enum {
-  PARTITION_WORDS = 1 << 13, /* The size to aim for. */
-  PARTITIONS_PER_WORKER = 8,
+  PARTITION_WORDS = 1 << 14, /* The size to aim for, unless that makes too few to share. */
+  MIN_PARTITION_WORDS = 1 << 12,
+  PARTITIONS_PER_WORKER = 16,
   /* In the sample, no partition may exceed this part of a worker's share. */
   PARTITIONS_PER_SHARE = 4,
-  MARGIN_PARTS = 4, /* The buckets reach beyond the sample by this part of its range on each side. */
+  MARGIN_PARTS =
+      4, /* The buckets reach beyond the sample by this part of its range on each side. */
   /* Reading a row's order columns again costs about this many times what words save on a row. */
   ROWS_PER_TIE = 8
 };
@@ -89,7 +91,8 @@ bool nesti_lay_out_words(const nesti_ranker *ranker, const nesti_sample *sample,
   const int code_bits = NESTI_WORD_BITS - shift - nesti_bit_width(items->row_mask);
   /* A bucket's number is found by a signed subtraction, which must not wrap. */
   if (code_bits < 0 || items->key_bits - shift > NESTI_WORD_BITS ||
-      has_overfull_bucket(items, sample, shift, sample->count / ranker->threads / PARTITIONS_PER_SHARE)) {
+      has_overfull_bucket(items, sample, shift,
+                          sample->count / ranker->threads / PARTITIONS_PER_SHARE)) {
     return false;
   }
   const int64_t span = (int64_t)((max >> shift) - (min >> shift));

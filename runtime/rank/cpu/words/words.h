@@ -9,8 +9,8 @@
 
 #include "rank/cpu/encode/sample.h"
 
-/* Ranks the table as nesti_finish does, and sets `*is_ranked`. It succeeds without doing so if words
- * do not suit the sample, or the table proves unlike it. */
+/* Ranks the table as nesti_finish does, and sets `*is_ranked`. It succeeds without doing so if
+ * words do not suit the sample, or the table proves unlike it. */
 bool nesti_rank_as_words(nesti_ranker *ranker, const nesti_sample *sample, nesti_result **result,
                          bool *is_ranked);
 
