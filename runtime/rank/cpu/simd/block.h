@@ -40,4 +40,11 @@ static inline __attribute__((always_inline)) void nesti_prefetch(const void *bas
   __builtin_prefetch((const void *)((uintptr_t)base + bytes_on), 0, 2);
 }
 
+static inline __attribute__((always_inline)) void nesti_prefetch_bytes(const void *base,
+                                                                       size_t bytes) {
+  for (size_t at = 0; at < bytes; at += 64) {
+    nesti_prefetch(base, at);
+  }
+}
+
 #endif

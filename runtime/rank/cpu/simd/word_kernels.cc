@@ -218,7 +218,6 @@ void write_rows(const uint64_t *marked, int64_t count, const double *ranks,
     write_row(marked[i], ranks ? ranks + i : nullptr, &to);
   }
   for (; i + LANES <= count; i += LANES, to.row += LANES) {
-    nesti_prefetch(marked + i, NESTI_BLOCK_ROWS * sizeof *marked);
     const Words words = load(marked + i);
     const Words rows = (words & splat(to.row_mask)) ^ splat(to.row_flip);
     const Doubles own =

@@ -9,8 +9,11 @@ enum {
 /* Whether the next AHEAD items are all in one bucket. They are then handled at once, because
  * increments of one counter would wait for each other. */
 static inline bool is_run(const uint32_t *buckets) {
-  return buckets[0] == buckets[AHEAD - 1] &&
-         memcmp(buckets, buckets + 1, (AHEAD - 2) * sizeof *buckets) == 0;
+  uint64_t pairs[AHEAD / 2];
+  memcpy(pairs, buckets, sizeof pairs);
+  const uint64_t first = nesti_rotate_right(pairs[0], 32);
+  /* One branch, as a branch for each pair would be mispredicted where two buckets alternate. */
+  return !((pairs[0] ^ first) | (pairs[1] ^ first) | (pairs[2] ^ first) | (pairs[3] ^ first));
 }
 
 void nesti_count_buckets(const uint32_t *buckets, int count, int64_t *sizes) {

@@ -27,6 +27,7 @@ static void insertion_sort(nesti_rank_item *items, int64_t count) {
 typedef struct word_plan {
   nesti_abridgement fields;
   int index_bits;
+  int key_shift;
   int free_bits;           /* Between the fields so far and the index. */
   nesti_rank_item ignored; /* The bits that may vary, but are in no field. */
 } word_plan;
@@ -55,6 +56,7 @@ static word_plan plan_words(const nesti_item_layout *layout, nesti_rank_item var
   const int64_t key_bits =
       nesti_max(plan.free_bits - CODE_BITS, plan.index_bits + KEY_BITS_BEYOND_INDEX);
   plan.fields.key = take_field(&plan, &key, codes_vary ? (int)key_bits : 64);
+  plan.key_shift = plan.index_bits + plan.free_bits;
   plan.fields.high = take_field(&plan, &high, 64);
   plan.fields.low = take_field(&plan, &varying.low, 64);
   plan.ignored = (nesti_rank_item){key | high, varying.low};
@@ -106,6 +108,14 @@ static void sort_tied_runs(const nesti_sorter *sorter, nesti_rank_item ignored,
   }
 }
 
+/* `context` points at the address of the next item to prefetch. */
+static void read_ahead(void *context, int64_t count) {
+  uintptr_t *next = context;
+  const size_t bytes = (size_t)count * sizeof(nesti_rank_item);
+  nesti_prefetch_bytes((const void *)*next, bytes);
+  *next += bytes;
+}
+
 /* Sorts the items into the sorter's spare ones, and overwrites them. */
 static void sort_into_spare(const nesti_sorter *sorter, nesti_rank_item *items, int64_t count) {
   const nesti_ranker *ranker = sorter->ranker;
@@ -115,8 +125,11 @@ static void sort_into_spare(const nesti_sorter *sorter, nesti_rank_item *items, 
   uint64_t *words = spare_words + count;
   kernels->abridge_items(items, count, &plan.fields, words);
   /* What follows the items is usually the next partition. */
-  const nesti_read_ahead ahead = {items + count, count >= READ_AHEAD_FROM ? sizeof *items : 0};
-  nesti_sort_words(ranker, words, count, spare_words, ahead);
+  uintptr_t next = (uintptr_t)(items + count);
+  const nesti_sort_hints hints = {.key_shift = plan.key_shift,
+                                  .read_ahead = count >= READ_AHEAD_FROM ? read_ahead : NULL,
+                                  .context = &next};
+  nesti_sort_words(ranker, words, count, spare_words, &hints);
   gather(items, words, nesti_low_bits(plan.index_bits), count, sorter->spare);
   if (plan.ignored.high | plan.ignored.low) {
     sort_tied_runs(&(nesti_sorter){ranker, items, count}, plan.ignored, sorter->spare, count);

@@ -14,15 +14,18 @@ typedef struct nesti_sorter {
   int64_t spare_count; /* The length of `spare`. A longer array of items is first split in place. */
 } nesti_sorter;
 
-/* Memory to prefetch during a sort, which leaves the bus idle: `bytes` for each word. */
-typedef struct nesti_read_ahead {
-  const void *next;
-  int64_t bytes;
-} nesti_read_ahead;
+/* What may make a sort of words faster. Either may be 0. */
+typedef struct nesti_sort_hints {
+  int key_shift; /* The bits from this one up are a key, and rows with one key may come together. */
+  /* A sort leaves the bus idle, so it calls this to prefetch the next one's input, a few at a time.
+   */
+  void (*read_ahead)(void *context, int64_t count);
+  void *context;
+} nesti_sort_hints;
 
 /* Sorts words (simd/word.h), of which no two may be equal. `spare` has room for as many. */
 void nesti_sort_words(const nesti_ranker *ranker, uint64_t *words, int64_t count, uint64_t *spare,
-                      nesti_read_ahead ahead);
+                      const nesti_sort_hints *hints);
 
 /* Sorts items as 128-bit numbers. No two may be equal. */
 void nesti_sort(const nesti_sorter *sorter, nesti_rank_item *items, int64_t count);

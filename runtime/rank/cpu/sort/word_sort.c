@@ -16,7 +16,7 @@ enum {
 typedef struct word_sort {
   const nesti_ranker *ranker;
   uint64_t *sorted; /* One of the two arrays. */
-  nesti_read_ahead ahead;
+  const nesti_sort_hints *hints;
 } word_sort;
 
 /* The indices from `begin` up to `end`, whose words are now in `from`. */
@@ -53,12 +53,19 @@ static uint64_t midrange(const uint64_t *words, int64_t count) {
   return (uint64_t)(max - (max - min) / 2);
 }
 
-/* Up to `most` buckets over the likely range of the words. The extreme draws may be outliers. */
-static nesti_bucket_map buckets_around(const uint64_t *draws, int64_t most) {
+/* Buckets over the likely range of `count` words. The extreme draws may be outliers. */
+static nesti_bucket_map buckets_around(const word_sort *sort, const uint64_t *draws,
+                                       int64_t count) {
+  const int64_t networks = count / sort->ranker->word_kernels->network_words;
+  const int64_t most = nesti_min(BUCKETS_PER_NETWORK * networks, MAX_BUCKETS);
   const uint64_t margin = (draws[DRAWS - 2] - draws[1]) / 4;
   const uint64_t min = draws[1] > margin ? draws[1] - margin : 0;
   const uint64_t max = draws[DRAWS - 2] + margin;
-  const int shift = nesti_bit_width((max - min) / (uint64_t)(most - 1));
+  int shift = nesti_bit_width((max - min) / (uint64_t)(most - 1));
+  if (shift < sort->hints->key_shift &&
+      (int64_t)((max - min) >> sort->hints->key_shift) > networks) {
+    shift = sort->hints->key_shift; /* A network is likely to take a whole group. */
+  }
   return (nesti_bucket_map){shift, min >> shift, (int64_t)((max >> shift) - (min >> shift))};
 }
 
@@ -128,8 +135,7 @@ static void sort_part(const word_sort *sort, part words, int levels) {
         draws[i] = from[(2 * i + 1) * count / (2 * (int64_t)DRAWS)];
       }
       kernels->sort_few(draws, DRAWS, draws);
-      const nesti_bucket_map buckets =
-          buckets_around(draws, nesti_min(BUCKETS_PER_NETWORK * count / network, MAX_BUCKETS));
+      const nesti_bucket_map buckets = buckets_around(sort, draws, count);
       if (spreads(buckets, draws)) {
         radix_sort(sort, words, buckets, levels - RADIX_LEVELS);
         return;
@@ -141,17 +147,16 @@ static void sort_part(const word_sort *sort, part words, int levels) {
     sort_part(sort, (part){words.other, words.from, words.begin, middle}, levels - 1);
     words = (part){words.other, words.from, middle, words.end};
   }
-  const nesti_read_ahead ahead = sort->ahead;
-  for (int64_t byte = words.begin * ahead.bytes; byte < words.end * ahead.bytes; byte += 64) {
-    nesti_prefetch(ahead.next, (size_t)byte);
+  if (sort->hints->read_ahead) {
+    sort->hints->read_ahead(sort->hints->context, words.end - words.begin);
   }
   kernels->sort_few(words.from + words.begin, (int)(words.end - words.begin),
                     sort->sorted + words.begin);
 }
 
 void nesti_sort_words(const nesti_ranker *ranker, uint64_t *words, int64_t count, uint64_t *spare,
-                      nesti_read_ahead ahead) {
-  const word_sort sort = {ranker, words, ahead};
+                      const nesti_sort_hints *hints) {
+  const word_sort sort = {ranker, words, hints};
   const int levels = 2 * nesti_bit_width((uint64_t)(count / ranker->word_kernels->network_words));
   sort_part(&sort, (part){words, spare, 0, count}, levels + RADIX_LEVELS);
 }

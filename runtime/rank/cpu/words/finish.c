@@ -69,7 +69,10 @@ static nesti_sorted_rows sort_partition(const word_pass *pass, int64_t partition
   const int64_t count = pass->parts[partition].row_count;
   uint64_t *spare = words + pass->largest;
   nesti_read_pages(pass->pages, partition, count, words);
-  nesti_sort_words(ranker, words, count, spare, (nesti_read_ahead){0});
+  /* The last partition is empty, so this one has a next. */
+  nesti_page_walk next = {.pages = pass->pages, .partition = partition + 1};
+  nesti_sort_words(ranker, words, count, spare,
+                   &(nesti_sort_hints){layout->key_shift, nesti_prefetch_pages, &next});
   bool has_ties =
       ranker->word_kernels->mark_words(words, count, layout->key_shift, layout->row_mask);
   if (has_ties && pass->pages->is_cut) {
@@ -107,6 +110,21 @@ static void rank_partition(void *context, int64_t partition, int worker) {
   nesti_write_pages(pass->pages, partition, part->row_count, words);
 }
 
+/* With no class to look along, rows need not be gathered first. */
+static void write_from_pages(const word_pass *pass, int64_t partition, nesti_row_writer *writer) {
+  const nesti_word_kernels *kernels = pass->ranker->word_kernels;
+  nesti_page_walk walk = {.pages = pass->pages, .partition = partition};
+  nesti_page_walk ahead = walk;
+  nesti_prefetch_pages(&ahead, NESTI_BLOCK_ROWS);
+  for (int64_t left = pass->parts[partition].row_count; left > 0;) {
+    const nesti_word_span span = nesti_walk_pages(&walk, left);
+    left -= span.count;
+    nesti_prefetch_pages(&ahead, left > NESTI_BLOCK_ROWS ? span.count : 0);
+    kernels->write_rows(span.words, span.count, NULL, writer);
+  }
+  kernels->fence();
+}
+
 static void write_partition(void *context, int64_t partition, int worker) {
   const word_pass *pass = context;
   const nesti_ranker *ranker = pass->ranker;
@@ -119,13 +137,17 @@ static void write_partition(void *context, int64_t partition, int worker) {
                      (uint64_t *)pass->result->offsets + part->first_group);
     return;
   }
-  const nesti_sorted_rows rows = {.marked = pass->scratch + 2 * pass->largest * worker,
-                                  .count = part->row_count,
-                                  .has_ties = part->has_ties};
-  nesti_read_pages(pass->pages, partition, rows.count, rows.marked);
   nesti_row_writer writer = nesti_start_writing(ranker, pass->result, part->first_row,
                                                 part->first_group, part->group_count);
-  nesti_write_sorted(ranker, rows, &writer);
+  if (part->has_ties || ranker->ranks_by_row) {
+    const nesti_sorted_rows rows = {.marked = pass->scratch + 2 * pass->largest * worker,
+                                    .count = part->row_count,
+                                    .has_ties = part->has_ties};
+    nesti_read_pages(pass->pages, partition, rows.count, rows.marked);
+    nesti_write_sorted(ranker, rows, &writer);
+  } else {
+    write_from_pages(pass, partition, &writer);
+  }
 }
 
 /* `most` has the count of all the rows, and a bound on their groups. */

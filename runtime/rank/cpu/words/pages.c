@@ -218,32 +218,47 @@ void nesti_release_pages(const nesti_ranker *ranker, const nesti_pages *pages) {
 }
 
 /* Each chain is followed from its last page back to its first. */
-static void copy_pages(const nesti_pages *pages, int64_t partition, int64_t count, uint64_t *words,
-                       bool reads) {
-  const int64_t page_words = (int64_t)1 << pages->page_bits;
-  for (int64_t worker = 0; count > 0; worker++) {
-    const nesti_chain chain = pages->chains[worker * pages->partition_count + partition];
-    int64_t page = chain.last_page;
-    for (int64_t left = chain.words; left > 0 && count > 0;) {
-      const int64_t size = nesti_min(((left - 1) & (page_words - 1)) + 1, count);
-      uint64_t *held = pages->words + page * page_words;
-      page = pages->previous[page];
-      for (int64_t i = 0; reads && i < page_words; i += 8) {
-        nesti_prefetch(pages->words + page * page_words, (size_t)i * sizeof *words);
-      }
-      memcpy(reads ? words : held, reads ? held : words, (size_t)size * sizeof *words);
-      words += size;
-      left -= size;
-      count -= size;
-    }
+nesti_word_span nesti_walk_pages(nesti_page_walk *walk, int64_t most) {
+  const nesti_pages *pages = walk->pages;
+  nesti_chain *chain = &walk->chain;
+  while (chain->words == 0 && walk->next_worker < pages->workers) {
+    *chain = pages->chains[walk->next_worker++ * pages->partition_count + walk->partition];
+  }
+  if (walk->page.count == 0 && chain->words > 0) {
+    const uint32_t count = ((chain->words - 1) & (uint32_t)nesti_low_bits(pages->page_bits)) + 1;
+    walk->page =
+        (nesti_word_span){pages->words + ((size_t)chain->last_page << pages->page_bits), count};
+    *chain = (nesti_chain){chain->words - count, pages->previous[chain->last_page]};
+  }
+  const nesti_word_span span = {walk->page.words, nesti_min(walk->page.count, most)};
+  if (span.count > 0) {
+    walk->page = (nesti_word_span){span.words + span.count, walk->page.count - span.count};
+  }
+  return span;
+}
+
+void nesti_prefetch_pages(void *walk, int64_t count) {
+  for (nesti_word_span span; (span = nesti_walk_pages(walk, count)).count > 0;
+       count -= span.count) {
+    nesti_prefetch_bytes(span.words, (size_t)span.count * sizeof *span.words);
   }
 }
 
 void nesti_read_pages(const nesti_pages *pages, int64_t partition, int64_t count, uint64_t *words) {
-  copy_pages(pages, partition, count, words, true);
+  nesti_page_walk walk = {.pages = pages, .partition = partition};
+  for (int64_t at = 0; at < count;) {
+    const nesti_word_span span = nesti_walk_pages(&walk, count - at);
+    memcpy(words + at, span.words, (size_t)span.count * sizeof *words);
+    at += span.count;
+  }
 }
 
 void nesti_write_pages(const nesti_pages *pages, int64_t partition, int64_t count,
-                       uint64_t *words) {
-  copy_pages(pages, partition, count, words, false);
+                       const uint64_t *words) {
+  nesti_page_walk walk = {.pages = pages, .partition = partition};
+  for (int64_t at = 0; at < count;) {
+    const nesti_word_span span = nesti_walk_pages(&walk, count - at);
+    memcpy(span.words, words + at, (size_t)span.count * sizeof *words);
+    at += span.count;
+  }
 }

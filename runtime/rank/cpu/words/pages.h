@@ -30,8 +30,31 @@ bool nesti_fill_pages(nesti_ranker *ranker, int64_t expected_rows, nesti_pages *
 
 void nesti_release_pages(const nesti_ranker *ranker, const nesti_pages *pages);
 
+/* Some consecutive words of a page. */
+typedef struct nesti_word_span {
+  uint64_t *words;
+  int64_t count;
+} nesti_word_span;
+
+/* A walk through the words of a partition, in an order that is always the same. Start with all but
+ * the first two fields zeroed. */
+typedef struct nesti_page_walk {
+  const nesti_pages *pages;
+  int64_t partition;
+  int64_t next_worker;
+  nesti_chain chain;    /* What is left of the current one, */
+  nesti_word_span page; /* besides this. */
+} nesti_page_walk;
+
+/* The next words, up to `most` of them. There are none only at the end, or if `most` is 0. */
+nesti_word_span nesti_walk_pages(nesti_page_walk *walk, int64_t most);
+
+/* Walks on by `count` words and prefetches them. `walk` is a nesti_page_walk. */
+void nesti_prefetch_pages(void *walk, int64_t count);
+
 /* These copy the first `count` words of a partition out of its pages, and back. */
 void nesti_read_pages(const nesti_pages *pages, int64_t partition, int64_t count, uint64_t *words);
-void nesti_write_pages(const nesti_pages *pages, int64_t partition, int64_t count, uint64_t *words);
+void nesti_write_pages(const nesti_pages *pages, int64_t partition, int64_t count,
+                       const uint64_t *words);
 
 #endif

@@ -10,8 +10,8 @@ enum {
   PARTITIONS_PER_WORKER = 16,
   /* In the sample, no partition may exceed this part of a worker's share. */
   PARTITIONS_PER_SHARE = 4,
-  MARGIN_PARTS =
-      4, /* The buckets reach beyond the sample by this part of its range on each side. */
+  /* The buckets reach beyond the sample by this part of its range on each side. */
+  MARGIN_PARTS = 8,
   /* Reading a row's order columns again costs about this many times what words save on a row. */
   ROWS_PER_TIE = 8
 };
@@ -29,7 +29,7 @@ static double chance_of_tie(const nesti_ranker *ranker, const nesti_sample *samp
     words[i] = (code >> (64 - code_bits)) * NESTI_BLOCK_ROWS + (uint64_t)i;
     lost |= code << code_bits;
   }
-  nesti_sort_words(ranker, words, count, spare, (nesti_read_ahead){0});
+  nesti_sort_words(ranker, words, count, spare, &(nesti_sort_hints){0});
   int64_t pairs = 0;
   for (int64_t i = 1, alike = 0; lost && i < count; i++) {
     alike = (words[i] ^ words[i - 1]) < NESTI_BLOCK_ROWS ? alike + 1 : 0;
@@ -65,6 +65,12 @@ static bool many_would_tie(const nesti_ranker *ranker, const nesti_sample *sampl
          ROWS_PER_TIE * chance_of_tie(ranker, sample, code_bits) * group_rows > 1;
 }
 
+static int64_t partitions_for(const nesti_ranker *ranker, int64_t rows) {
+  const int64_t to_share = nesti_min(PARTITIONS_PER_WORKER * (int64_t)ranker->threads,
+                                     nesti_max(rows / MIN_PARTITION_WORDS, PARTITIONS_PER_WORKER));
+  return nesti_min(nesti_max(rows / PARTITION_WORDS, to_share), NESTI_MAX_PARTITIONS);
+}
+
 /* Whether one bucket holds more than `most` of the sample's rows. */
 static bool has_overfull_bucket(const nesti_item_layout *layout, const nesti_sample *sample,
                                 int shift, int64_t most) {
@@ -82,12 +88,10 @@ bool nesti_lay_out_words(const nesti_ranker *ranker, const nesti_sample *sample,
   if (sample->count == 0 || !ranker->order.exact || items->row_mask > UINT32_MAX) {
     return false;
   }
-  const int64_t wanted = nesti_min(nesti_max(sample->selected_rows / PARTITION_WORDS,
-                                             (int64_t)PARTITIONS_PER_WORKER * ranker->threads),
-                                   NESTI_MAX_PARTITIONS);
   const uint64_t min = nesti_item_key(items, sample->items[0]);
   const uint64_t max = nesti_item_key(items, sample->items[sample->count - 1]);
-  const int shift = nesti_bit_width((max - min) / (uint64_t)wanted);
+  const int shift =
+      nesti_bit_width((max - min) / (uint64_t)partitions_for(ranker, sample->selected_rows));
   const int code_bits = NESTI_WORD_BITS - shift - nesti_bit_width(items->row_mask);
   /* A bucket's number is found by a signed subtraction, which must not wrap. */
   if (code_bits < 0 || items->key_bits - shift > NESTI_WORD_BITS ||

@@ -54,7 +54,7 @@ static bool sort_tied_rows(const nesti_ranker *ranker, uint64_t *marked, int64_t
        begin = end) {
     const uint64_t absent_marks = ~marked[begin] & NESTI_MARKS;
     marked[begin] &= ~NESTI_MARKS;
-    nesti_sort_words(ranker, marked + begin, end - begin, spare, (nesti_read_ahead){0});
+    nesti_sort_words(ranker, marked + begin, end - begin, spare, &(nesti_sort_hints){0});
     has_ties |= ranker->word_kernels->mark_words(marked + begin, end - begin, NESTI_WORD_BITS,
                                                  ranker->layout.row_mask);
     marked[begin] &= ~absent_marks;
