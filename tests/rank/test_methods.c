@@ -1,5 +1,6 @@
 /* Every method of the CPU agrees with the reference, with the kernels of each instruction set. */
 #include "directed.h"
+#include "rank/cpu/encode/sample.h"
 #include "rank/cpu/simd/key_hash.h"
 #include "rank/cpu/simd/scan_kernels.h"
 
@@ -151,6 +152,93 @@ Test(methods, giant_runs_are_cut_by_later_columns) {
     cr_assert(seen.methods & NESTI_RANK_SPLIT_BY_COLUMNS, "seed %d took %x", seed, seen.methods);
     workbench_clear(&table.bench);
   }
+}
+
+typedef struct made_columns {
+  cell *keys;
+  cell *values;
+} made_columns;
+
+/* Random 64-bit values in `groups` groups, with keys `step` apart. Some rows differ from the last
+ * of their group in the lowest bits or not at all, and in the first group all do. */
+static made_columns make_near_ties(scenario *table, int64_t groups, uint64_t step) {
+  const int64_t rows = table->query.row_count;
+  const made_columns made = {workbench_allocate(&table->bench, rows, sizeof(cell)),
+                             workbench_allocate(&table->bench, rows, sizeof(cell))};
+  for (int64_t row = 0; row < rows; row++) {
+    const bool is_near = row >= groups && (row % groups == 0 || one_in(&table->bench, 50));
+    made.keys[row].number = (uint64_t)(row % groups) * step;
+    made.values[row].number =
+        is_near ? (uint64_t)made.values[row - groups].number ^ random_below(&table->bench, 4)
+                : scramble((uint64_t)row + 1);
+  }
+  return made;
+}
+
+static void add_made_columns(scenario *table, made_columns made) {
+  const int64_t rows = table->query.row_count;
+  table->key_cells[0] = made.keys;
+  table->order_cells[0] = made.values;
+  table->keys[0] = lay_out(&table->bench, NEST_UINT64, made.keys, rows, 0);
+  table->order[0].column = lay_out(&table->bench, NEST_UINT64, made.values, rows, FORM_CHUNKS);
+  table->query.key_count = table->query.order_count = 1;
+}
+
+/* The wider the keys, the less of a value a word holds. With the widest, the rows are items, whose
+ * words hold only part of the key too. */
+Test(methods, values_that_differ_beyond_a_word_are_told_apart) {
+  const uint64_t steps[] = {1, 1 << 24, (uint64_t)1 << 55};
+  for (int turn = 0; turn < 3 * (NEST_TIES_LAST + 1); turn++) {
+    scenario table;
+    start_scenario(&table, (uint64_t)turn, 40000);
+    const made_columns made = make_near_ties(&table, 300, steps[turn % 3]);
+    for (int64_t row = 0; turn % 3 == 2 && row < table.query.row_count; row++) {
+      made.keys[row].number += (long double)random_below(&table.bench, 2);
+    }
+    add_made_columns(&table, made);
+    table.query.ties = (nest_ties)(turn / 3);
+    table.query.k = turn % 2 ? NEST_ALL : 100;
+    const unsigned methods = expect_right_everywhere(&table, turn, "near ties");
+    cr_expect_eq((methods & NESTI_RANK_WORDS) != 0, turn % 3 < 2, "%d took %x", turn, methods);
+    workbench_clear(&table.bench);
+  }
+}
+
+/* Words have room for keys a little beyond the sample's, but not for any. */
+Test(methods, a_stray_key_keeps_its_place_among_words) {
+  const uint64_t strays[] = {0, 990, 1310, 3000};
+  for (int i = 0; i < 4; i++) {
+    scenario table;
+    start_scenario(&table, 1, 40000);
+    const made_columns made = make_near_ties(&table, 300, 1);
+    for (int64_t row = 0; row < table.query.row_count; row++) {
+      made.keys[row].number = row == 7777 ? (long double)strays[i] : made.keys[row].number + 1000;
+    }
+    add_made_columns(&table, made);
+    const unsigned methods = expect_right_everywhere(&table, i, "stray key");
+    cr_expect_eq((methods & NESTI_RANK_WORDS) != 0, i == 1 || i == 2, "%d took %x", i, methods);
+    workbench_clear(&table.bench);
+  }
+}
+
+/* The filter passes most rows, but few of those that a sample of any small size draws. */
+Test(methods, more_rows_than_the_sample_showed_are_all_ranked) {
+  const int64_t rows = 100000;
+  scenario table;
+  start_scenario(&table, 1, rows);
+  add_made_columns(&table, make_near_ties(&table, 300, 1));
+  cell *passes = workbench_allocate(&table.bench, rows, sizeof *passes);
+  for (int64_t draws = 256; draws <= 1024; draws *= 2) {
+    for (int64_t i = 0; i < draws; i++) {
+      passes[nesti_sample_place(rows, draws, i)].is_null |= i % 4 != 0;
+    }
+  }
+  table.filter_cells[0] = passes;
+  table.filters[0] = (nest_filter){.column = lay_out(&table.bench, NEST_INT8, passes, rows, 0),
+                                   .comparison = NEST_IS_NOT_MISSING};
+  table.query.filter_count = 1;
+  cr_expect_eq(expect_right_everywhere(&table, 0, "unseen rows") & NESTI_RANK_WORDS, 0);
+  workbench_clear(&table.bench);
 }
 
 Test(methods, a_table_takes_memory_for_its_groups_and_not_for_its_rows) {

@@ -7,6 +7,7 @@
 enum {
   PARTITION_WORDS = 1 << 14, /* The size to aim for, unless that makes too few to share. */
   MIN_PARTITION_WORDS = 1 << 12,
+  FEW_PARTITIONS = 64, /* So many may be smaller than that. */
   PARTITIONS_PER_WORKER = 16,
   /* In the sample, no partition may exceed this part of a worker's share. */
   PARTITIONS_PER_SHARE = 4,
@@ -67,7 +68,7 @@ static bool many_would_tie(const nesti_ranker *ranker, const nesti_sample *sampl
 
 static int64_t partitions_for(const nesti_ranker *ranker, int64_t rows) {
   const int64_t to_share = nesti_min(PARTITIONS_PER_WORKER * (int64_t)ranker->threads,
-                                     nesti_max(rows / MIN_PARTITION_WORDS, PARTITIONS_PER_WORKER));
+                                     nesti_max(rows / MIN_PARTITION_WORDS, FEW_PARTITIONS));
   return nesti_min(nesti_max(rows / PARTITION_WORDS, to_share), NESTI_MAX_PARTITIONS);
 }
 
