@@ -14,7 +14,7 @@ enum {
   MIN_PARTITION_ITEMS = 1 << 11,
   DRAWS_PER_PARTITION = 8,
   MAX_IMBALANCE = 6, /* A bucket is overfull with this many times its share of the sample. */
-  STRETCHES_PER_PIECE = 1 << 14
+  STRETCHES_PER_PIECE = 1 << 11
 };
 
 /* How to find an item's partition: from its leading bits if those divide the sample evenly, and
@@ -296,7 +296,8 @@ bool nesti_partition_table(nesti_ranker *ranker, const nesti_sample *sample,
 
 /* Draws a sorted sample from the logs, which hold sample->selected_rows items in all. */
 static bool sample_logs(nesti_ranker *ranker, const nesti_item_list *logs, nesti_sample *sample) {
-  int64_t draws = nesti_draws_to_partition(ranker, sample->selected_rows);
+  /* These are drawn on one thread, while all the others wait. */
+  int64_t draws = nesti_draws_to_partition(ranker, sample->selected_rows) / 2;
   sample->items = nesti_ranker_allocate(ranker, 2 * draws, sizeof *sample->items);
   if (!sample->items) {
     return false;

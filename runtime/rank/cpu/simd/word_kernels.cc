@@ -210,7 +210,7 @@ HWY_INLINE Doubles doubles_of(Words numbers) {
   return hn::BitCast(double_tag, numbers | hn::BitCast(tag, base)) - base;
 }
 
-void write_rows(const uint64_t *marked, int64_t count, const double *ranks,
+void write_rows(const uint64_t *marked, int64_t count, const double *ranks, const uint64_t *upcoming,
                 nesti_row_writer *writer) {
   nesti_row_writer to = *writer;
   int64_t i = 0;
@@ -218,6 +218,7 @@ void write_rows(const uint64_t *marked, int64_t count, const double *ranks,
     write_row(marked[i], ranks ? ranks + i : nullptr, &to);
   }
   for (; i + LANES <= count; i += LANES, to.row += LANES) {
+    nesti_prefetch(upcoming, i * sizeof *upcoming);
     const Words words = load(marked + i);
     const Words rows = (words & splat(to.row_mask)) ^ splat(to.row_flip);
     const Doubles own =

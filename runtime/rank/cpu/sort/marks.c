@@ -130,6 +130,11 @@ static void store_ranks(const nesti_ranker *ranker, nesti_sorted_rows rows, int6
   }
 }
 
+/* An address to prefetch, which may lie beyond the rows. */
+static const uint64_t *upcoming(const uint64_t *marked) {
+  return (const uint64_t *)((uintptr_t)marked + NESTI_BLOCK_ROWS * sizeof *marked);
+}
+
 static void write_tied_rows(const nesti_ranker *ranker, nesti_sorted_rows rows,
                             nesti_row_writer *writer) {
   const nest_ties ties = ranker->query->ties;
@@ -145,7 +150,7 @@ static void write_tied_rows(const nesti_ranker *ranker, nesti_sorted_rows rows,
       }
       ranks[i] = tied.rank;
     }
-    ranker->word_kernels->write_rows(rows.marked + at, count, ranks, writer);
+    ranker->word_kernels->write_rows(rows.marked + at, count, ranks, upcoming(rows.marked + at), writer);
     at += count;
   }
 }
@@ -157,7 +162,7 @@ void nesti_write_sorted(const nesti_ranker *ranker, nesti_sorted_rows rows,
   } else if (rows.has_ties) {
     write_tied_rows(ranker, rows, writer);
   } else {
-    ranker->word_kernels->write_rows(rows.marked, rows.count, NULL, writer);
+    ranker->word_kernels->write_rows(rows.marked, rows.count, NULL, upcoming(rows.marked), writer);
   }
   if (writer->bypasses_caches) {
     ranker->word_kernels->fence();

@@ -114,13 +114,12 @@ static void rank_partition(void *context, int64_t partition, int worker) {
 static void write_from_pages(const word_pass *pass, int64_t partition, nesti_row_writer *writer) {
   const nesti_word_kernels *kernels = pass->ranker->word_kernels;
   nesti_page_walk walk = {.pages = pass->pages, .partition = partition};
-  nesti_page_walk ahead = walk;
-  nesti_prefetch_pages(&ahead, NESTI_BLOCK_ROWS);
-  for (int64_t left = pass->parts[partition].row_count; left > 0;) {
-    const nesti_word_span span = nesti_walk_pages(&walk, left);
+  int64_t left = pass->parts[partition].row_count;
+  for (nesti_word_span span = nesti_walk_pages(&walk, left); left > 0;) {
     left -= span.count;
-    nesti_prefetch_pages(&ahead, left > NESTI_BLOCK_ROWS ? span.count : 0);
-    kernels->write_rows(span.words, span.count, NULL, writer);
+    const nesti_word_span next = nesti_walk_pages(&walk, left);
+    kernels->write_rows(span.words, span.count, NULL, left > 0 ? next.words : span.words, writer);
+    span = next;
   }
   kernels->fence();
 }

@@ -143,10 +143,19 @@ static bool deal_block(dealer *own, nesti_rows block) {
   _Alignas(64) uint32_t found[NESTI_BLOCK_ROWS];
   nesti_row_list list;
   const nesti_rows rows = nesti_select(ranker, block, NULL, &list);
-  nesti_encode(ranker, &ranker->keys, rows, keys);
-  nesti_encode(ranker, &ranker->order, rows, words);
+  /* A whole block is encoded much faster than a list. But a row that fails a filter may hold
+   * values that its packing has no room for. */
+  const bool encodes_all = ranker->query->filter_count == 0 && rows.count > block.count / 4;
+  const nesti_rows encoded = encodes_all ? block : rows;
+  nesti_encode(ranker, &ranker->keys, encoded, keys);
+  nesti_encode(ranker, &ranker->order, encoded, words);
   const bool is_cut =
-      ranker->word_kernels->make_words(&own->pass->pages->layout, keys, words, rows, words, found);
+      ranker->word_kernels->make_words(&own->pass->pages->layout, keys, words, encoded, words, found);
+  for (int i = 0; rows.count < encoded.count && i < rows.count; i++) {
+    const int64_t index = rows.list[i] - block.first;
+    words[i] = words[index];
+    found[i] = found[index];
+  }
   deal_and_prefetch(own, words, found, rows.count, block.first + 2 * (int64_t)NESTI_BLOCK_ROWS);
   return is_cut;
 }
