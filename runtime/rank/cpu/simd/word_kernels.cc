@@ -210,8 +210,8 @@ HWY_INLINE Doubles doubles_of(Words numbers) {
   return hn::BitCast(double_tag, numbers | hn::BitCast(tag, base)) - base;
 }
 
-void write_rows(const uint64_t *marked, int64_t count, const double *ranks, const uint64_t *upcoming,
-                nesti_row_writer *writer) {
+void write_rows(const uint64_t *marked, int64_t count, const double *ranks,
+                const uint64_t *upcoming, nesti_row_writer *writer) {
   nesti_row_writer to = *writer;
   int64_t i = 0;
   for (; i < count && (uintptr_t)(to.rows + to.row) % sizeof(Words) != 0; i++) {

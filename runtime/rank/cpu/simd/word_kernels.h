@@ -42,9 +42,10 @@ typedef struct nesti_word_kernels {
   /* Copies the first k marked rows of each group, and counts them. `kept` may overlap `marked` if
    * it begins no later. */
   int64_t (*keep_first)(const uint64_t *marked, int64_t count, int64_t k, uint64_t *kept);
-  /* Writes marked rows to a result. If `ranks` is NULL, they count up within each group. It prefetches as many rows from `upcoming` on. */
-  void (*write_rows)(const uint64_t *marked, int64_t count, const double *ranks, const uint64_t *upcoming,
-                     nesti_row_writer *writer);
+  /* Writes marked rows to a result. If `ranks` is NULL, they count up within each group. It
+   * prefetches as many rows from `upcoming` on. */
+  void (*write_rows)(const uint64_t *marked, int64_t count, const double *ranks,
+                     const uint64_t *upcoming, nesti_row_writer *writer);
 } nesti_word_kernels;
 
 NESTI_EXTERN_C const nesti_word_kernels *nesti_word_kernels_for(nesti_isa isa);

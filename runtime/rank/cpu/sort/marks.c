@@ -150,7 +150,8 @@ static void write_tied_rows(const nesti_ranker *ranker, nesti_sorted_rows rows,
       }
       ranks[i] = tied.rank;
     }
-    ranker->word_kernels->write_rows(rows.marked + at, count, ranks, upcoming(rows.marked + at), writer);
+    ranker->word_kernels->write_rows(rows.marked + at, count, ranks, upcoming(rows.marked + at),
+                                     writer);
     at += count;
   }
 }

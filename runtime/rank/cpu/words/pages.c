@@ -149,8 +149,8 @@ static bool deal_block(dealer *own, nesti_rows block) {
   const nesti_rows encoded = encodes_all ? block : rows;
   nesti_encode(ranker, &ranker->keys, encoded, keys);
   nesti_encode(ranker, &ranker->order, encoded, words);
-  const bool is_cut =
-      ranker->word_kernels->make_words(&own->pass->pages->layout, keys, words, encoded, words, found);
+  const bool is_cut = ranker->word_kernels->make_words(&own->pass->pages->layout, keys, words,
+                                                       encoded, words, found);
   for (int i = 0; rows.count < encoded.count && i < rows.count; i++) {
     const int64_t index = rows.list[i] - block.first;
     words[i] = words[index];
