@@ -9,8 +9,11 @@ enum {
 /* Whether the next AHEAD items are all in one bucket. They are then handled at once, because
  * increments of one counter would wait for each other. */
 static inline bool is_run(const uint32_t *buckets) {
-  return buckets[0] == buckets[AHEAD - 1] &&
-         memcmp(buckets, buckets + 1, (AHEAD - 2) * sizeof *buckets) == 0;
+  uint64_t pairs[AHEAD / 2];
+  memcpy(pairs, buckets, sizeof pairs);
+  const uint64_t first = nesti_rotate_right(pairs[0], 32);
+  /* One branch, as a branch for each pair would be mispredicted where two buckets alternate. */
+  return !((pairs[0] ^ first) | (pairs[1] ^ first) | (pairs[2] ^ first) | (pairs[3] ^ first));
 }
 
 void nesti_count_buckets(const uint32_t *buckets, int count, int64_t *sizes) {
@@ -34,55 +37,69 @@ void nesti_count_buckets(const uint32_t *buckets, int count, int64_t *sizes) {
   }
 }
 
-/* It is inlined for each size of element. */
-static inline __attribute__((always_inline)) void scatter(const char *from, size_t size,
-                                                          const uint32_t *buckets, int count,
-                                                          int64_t *ends, char *to,
-                                                          bool prefetches) {
+void nesti_scatter(const nesti_rank_item *items, const uint32_t *buckets, int count, int64_t *ends,
+                   nesti_rank_item *to) {
   int i = 0;
   for (; i + AHEAD <= count; i += AHEAD) {
     if (is_run(buckets + i)) {
-      char *place = to + (size_t)ends[buckets[i]] * size;
+      nesti_rank_item *place = to + ends[buckets[i]];
       ends[buckets[i]] += AHEAD;
-      memcpy(place, from + i * size, AHEAD * size);
-      nesti_prefetch(place, 4 * size * AHEAD);
+      memcpy(place, items + i, AHEAD * sizeof *items);
+      nesti_prefetch(place, 4 * sizeof *items * AHEAD);
       continue;
     }
-    size_t places[AHEAD];
+    int64_t places[AHEAD];
     nesti_item_bytes moved[AHEAD];
     for (int j = 0; j < AHEAD; j++) {
       places[j] = buckets[i + j];
-      moved[j] = (nesti_item_bytes){0};
-      memcpy(&moved[j], from + (i + j) * size, size);
+      memcpy(&moved[j], &items[i + j], sizeof *moved);
     }
     nesti_compiler_barrier();
     for (int j = 0; j < AHEAD; j++) {
-      places[j] = (size_t)ends[places[j]]++;
+      places[j] = ends[places[j]]++;
     }
     nesti_compiler_barrier();
     for (int j = 0; j < AHEAD; j++) {
-      memcpy(to + places[j] * size, &moved[j], size);
-      if (prefetches) {
-        nesti_prefetch(to + places[j] * size, 64);
-      }
+      memcpy(&to[places[j]], &moved[j], sizeof *moved);
+      nesti_prefetch(&to[places[j]], 64);
     }
   }
   for (; i < count; i++) {
-    memcpy(to + (size_t)ends[buckets[i]]++ * size, from + i * size, size);
+    to[ends[buckets[i]]++] = items[i];
   }
 }
 
-void nesti_scatter(const nesti_rank_item *items, const uint32_t *buckets, int count, int64_t *ends,
-                   nesti_rank_item *to) {
-  scatter((const char *)items, sizeof *items, buckets, count, ends, (char *)to, true);
+static inline void scatter_four(const uint64_t *words, const uint32_t *buckets, int64_t *ends,
+                                uint64_t *to) {
+  int64_t places[4];
+  uint64_t moved[4];
+  for (int j = 0; j < 4; j++) {
+    places[j] = buckets[j];
+    moved[j] = words[j];
+  }
+  nesti_compiler_barrier();
+  for (int j = 0; j < 4; j++) {
+    places[j] = ends[places[j]]++;
+  }
+  for (int j = 0; j < 4; j++) {
+    to[places[j]] = moved[j];
+  }
 }
 
 void nesti_scatter_words(const uint64_t *words, const uint32_t *buckets, int count, int64_t *ends,
                          uint64_t *to) {
-  scatter((const char *)words, sizeof *words, buckets, count, ends, (char *)to, true);
-}
-
-void nesti_scatter_cached_words(const uint64_t *words, const uint32_t *buckets, int count,
-                                int64_t *ends, uint64_t *to) {
-  scatter((const char *)words, sizeof *words, buckets, count, ends, (char *)to, false);
+  int i = 0;
+  for (; i + AHEAD <= count; i += AHEAD) {
+    if (is_run(buckets + i)) {
+      memcpy(to + ends[buckets[i]], words + i, AHEAD * sizeof *words);
+      ends[buckets[i]] += AHEAD;
+      continue;
+    }
+    /* There are too few registers for all of them at once. */
+    scatter_four(words + i, buckets + i, ends, to);
+    scatter_four(words + i + 4, buckets + i + 4, ends, to);
+  }
+  for (; i < count; i++) {
+    to[ends[buckets[i]]++] = words[i];
+  }
 }
