@@ -78,10 +78,10 @@ static bool probe(nesti_group_table *table, uint64_t key, uint32_t *slot) {
   return false;
 }
 
-/* What a hashed table knows of a block of rows. */
+/* What a table knows of a block of rows. */
 typedef struct lookup {
-  _Alignas(64) uint32_t slots[NESTI_BLOCK_ROWS];
-  nesti_mask found;    /* The rows whose slot holds their key. */
+  _Alignas(64) uint32_t places[NESTI_BLOCK_ROWS]; /* Slots if it is hashed, or else groups. */
+  nesti_mask found;                               /* The rows whose place is their key's. */
   nesti_mask admitted; /* Those within their bounds, and all that were not found. */
 } lookup;
 
@@ -95,8 +95,8 @@ static inline uint32_t copy_home(const nesti_keyed_bound *slots, uint64_t homes,
 
 /* Looks in every key's home slot without branches, and then probes for the keys that were not
  * there. Hot keys are only ever at home. */
-static void look_up(nesti_group_table *table, bool ties_lose, const uint64_t *keys,
-                    const uint64_t *codes, int count, nesti_upcoming ahead, lookup *rows) {
+static void look_up_hashed(nesti_group_table *table, bool ties_lose, const uint64_t *keys,
+                           const uint64_t *codes, int count, nesti_upcoming ahead, lookup *rows) {
   const nesti_scan_kernels *kernels = table->ranker->scan_kernels;
   const nesti_keyed_bound *slots = table->slots;
   const uint64_t homes = table->homes;
@@ -106,11 +106,11 @@ static void look_up(nesti_group_table *table, bool ties_lose, const uint64_t *ke
     nesti_fetch_ahead(ahead, i / 8);
 #pragma GCC unroll 8
     for (int j = i; j < i + 8; j++) {
-      rows->slots[j] = copy_home(slots, homes, keys[j], &copies[j]);
+      rows->places[j] = copy_home(slots, homes, keys[j], &copies[j]);
     }
   }
   for (; i < count; i++) {
-    rows->slots[i] = copy_home(slots, homes, keys[i], &copies[i]);
+    rows->places[i] = copy_home(slots, homes, keys[i], &copies[i]);
   }
   rows->found = rows->admitted = (nesti_mask){{0}};
   kernels->mark_keyed(keys, codes, copies, count, ties_lose, rows->found.words,
@@ -124,8 +124,8 @@ static void look_up(nesti_group_table *table, bool ties_lose, const uint64_t *ke
   const int missed_count = kernels->list_bits(missed.words, 0, places.rows);
   for (int m = 0; m < missed_count; m++) {
     const int64_t place = places.rows[m];
-    if (probe(table, keys[place], &rows->slots[place])) {
-      copies[place] = slots[rows->slots[place]];
+    if (probe(table, keys[place], &rows->places[place])) {
+      copies[place] = slots[rows->places[place]];
     }
   }
   if (missed_count > 0) {
@@ -139,7 +139,7 @@ static void learn_hot_keys(nesti_group_table *table, const uint64_t *keys, const
   nesti_row_list list;
   const int count = table->ranker->scan_kernels->list_bits(rows->admitted.words, 0, list.rows);
   for (int i = 0; i < count && has_room(table); i++) {
-    const uint32_t slot = rows->slots[list.rows[i]];
+    const uint32_t slot = rows->places[list.rows[i]];
     const uint64_t is_free = -(uint64_t)(table->slot_groups[slot] == COLD);
     const uint64_t difference = table->slots[slot].key ^ keys[list.rows[i]];
     table->slots[slot].key ^= difference & is_free;
@@ -153,7 +153,7 @@ static void learn_hot_keys(nesti_group_table *table, const uint64_t *keys, const
  * is read only where its top half ties. */
 static nesti_mask mark_admitted(const nesti_group_table *table, bool ties_lose,
                                 const uint64_t *keys, const uint64_t *codes, int count,
-                                uint32_t *groups) {
+                                nesti_upcoming ahead, uint32_t *groups) {
   const nesti_ranker *ranker = table->ranker;
   const nesti_bucket_map buckets = nesti_dense_buckets(table->plan);
   ranker->item_kernels->find_buckets(keys, 1, count, &buckets, groups);
@@ -164,8 +164,8 @@ static nesti_mask mark_admitted(const nesti_group_table *table, bool ties_lose,
   }
   nesti_mask admitted = {{0}};
   nesti_mask unsure = {{0}};
-  ranker->scan_kernels->mark_bounded(codes, groups, count, table->rough_bounds, admitted.words,
-                                     unsure.words);
+  ranker->scan_kernels->mark_bounded(codes, groups, count, table->rough_bounds, ahead,
+                                     admitted.words, unsure.words);
   nesti_best_rules rules = table->rules;
   rules.ties_lose = ties_lose;
   for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
@@ -177,6 +177,16 @@ static nesti_mask mark_admitted(const nesti_group_table *table, bool ties_lose,
     }
   }
   return admitted;
+}
+
+static void look_up(nesti_group_table *table, bool ties_lose, const uint64_t *keys,
+                    const uint64_t *codes, int count, nesti_upcoming ahead, lookup *rows) {
+  if (table->slots) {
+    look_up_hashed(table, ties_lose, keys, codes, count, ahead, rows);
+  } else {
+    rows->admitted = rows->found =
+        mark_admitted(table, ties_lose, keys, codes, count, ahead, rows->places);
+  }
 }
 
 /* Codes to add to the lists of groups that are not cold. */
@@ -221,30 +231,28 @@ static void add_to_lists(nesti_group_table *table, const additions *added) {
   }
 }
 
-/* Adds the marked rows' codes to the lists. `places` has each row's slot if the table is hashed,
- * and otherwise its group. */
-static void add_marked(nesti_group_table *table, const nesti_mask *marked, const uint64_t *codes,
-                       const uint32_t *places) {
+/* Collects the marked rows' codes, and starts to fetch their lists. `places` has each row's slot if
+ * the table is hashed, and otherwise its group. */
+static void collect_additions(const nesti_group_table *table, const nesti_mask *marked,
+                              const uint64_t *codes, const uint32_t *places, additions *added) {
   nesti_row_list list;
   const int count = table->ranker->scan_kernels->list_bits(marked->words, 0, list.rows);
   const uint32_t *slot_groups = table->slot_groups;
   const uint64_t *best = table->best;
   const size_t words = (size_t)table->rules.words;
   const uint32_t last = (uint32_t)table->plan->groups;
-  additions added;
   int warm = 0;
   for (int i = 0; i < count; i++) {
     const uint32_t place = places[list.rows[i]];
     const uint32_t group = slot_groups ? slot_groups[place] : place;
     __builtin_prefetch(best + group * words);
     __builtin_prefetch(best + group * words + words - 1);
-    added.codes[warm] = codes[list.rows[i]];
-    added.groups[warm] = group;
-    added.slots[warm] = place;
+    added->codes[warm] = codes[list.rows[i]];
+    added->groups[warm] = group;
+    added->slots[warm] = place;
     warm += group - 1 < last; /* The cold groups' lists must stay empty. */
   }
-  added.count = warm;
-  add_to_lists(table, &added);
+  added->count = warm;
 }
 
 static void log_marked(const nesti_group_table *table, nesti_rows rows, const uint64_t *keys,
@@ -255,30 +263,23 @@ static void log_marked(const nesti_group_table *table, nesti_rows rows, const ui
 
 void nesti_group_table_offer(nesti_group_table *table, nesti_rows rows, const uint64_t *keys,
                              const uint64_t *codes, nesti_log *log, nesti_log *cold_log) {
-  if (!table->slots) {
-    _Alignas(64) uint32_t groups[NESTI_BLOCK_ROWS];
-    const nesti_mask admitted =
-        mark_admitted(table, table->rules.ties_lose, keys, codes, rows.count, groups);
-    log_marked(table, rows, keys, codes, &admitted, log);
-    add_marked(table, &admitted, codes, groups);
-    return;
-  }
   lookup looked;
   look_up(table, table->rules.ties_lose, keys, codes, rows.count,
           nesti_upcoming_of(table->ranker, rows), &looked);
   nesti_mask warm = looked.admitted;
   nesti_keep_marked(&warm, &looked.found);
-  add_marked(table, &warm, codes, looked.slots);
-  if (table->plan->method != NESTI_RANK_HOT_KEYS) {
-    log_marked(table, rows, keys, codes, &looked.admitted, log);
-    return;
+  additions added;
+  collect_additions(table, &warm, codes, looked.places, &added);
+  if (table->plan->method == NESTI_RANK_HOT_KEYS) {
+    if (has_room(table)) {
+      learn_hot_keys(table, keys, &looked);
+    }
+    nesti_clear_marked(&looked.admitted, &warm);
+    log_marked(table, rows, keys, codes, &looked.admitted, cold_log);
+    looked.admitted = warm;
   }
-  if (has_room(table)) {
-    learn_hot_keys(table, keys, &looked);
-  }
-  nesti_clear_marked(&looked.admitted, &warm);
-  log_marked(table, rows, keys, codes, &warm, log);
-  log_marked(table, rows, keys, codes, &looked.admitted, cold_log);
+  log_marked(table, rows, keys, codes, &looked.admitted, log);
+  add_to_lists(table, &added);
 }
 
 void nesti_group_table_tighten(nesti_group_table *table) {
@@ -310,11 +311,7 @@ int64_t nesti_group_table_sift(nesti_group_table *table, nesti_rank_item *items,
     const int size = nesti_block(first, count).count;
     ranker->item_kernels->split_items(&ranker->layout, items + first, size, keys, codes);
     lookup looked;
-    if (table->slots) {
-      look_up(table, false, keys, codes, size, nesti_nothing_upcoming(keys), &looked);
-    } else {
-      looked.admitted = mark_admitted(table, false, keys, codes, size, looked.slots);
-    }
+    look_up(table, false, keys, codes, size, nesti_nothing_upcoming(keys), &looked);
     kept += nesti_copy_marked_items(ranker, items + first, &looked.admitted, items + kept);
   }
   return kept;

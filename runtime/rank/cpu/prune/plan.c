@@ -171,10 +171,12 @@ static bool plan_hot_keys(const nesti_ranker *ranker, const nesti_sample *sample
 static double smallness_of(const key_census *census, const nesti_sample *sample, double groups) {
   const double once = (double)census->seen_once + 1;
   const double twice = (double)census->seen_twice + 1;
-  const double ratio = (double)sample->count / groups / (2 * twice / once);
-  return ratio > 1 + 3 * sqrt(1 / once + 1 / twice) && census->seen_once > 0
-             ? fmin(ratio * ratio, 3)
-             : 1;
+  const double mean = (double)sample->count / groups;
+  const double ratio = mean / (2 * twice / once);
+  /* With a lower mean, few keys are seen twice if their rows are clustered. */
+  const bool is_clear =
+      mean > 1.5 && census->seen_once > 0 && ratio > 1 + 3 * sqrt(1 / once + 1 / twice);
+  return is_clear ? fmin(ratio * ratio, 3) : 1;
 }
 
 /* What a sample suggests of all the keys. */

@@ -117,13 +117,16 @@ HWY_INLINE hn::Vec<D> gather(D d, const uint32_t *table, hn::Vec<D> indices) {
 }
 
 void mark_bounded(const uint64_t *codes, const uint32_t *groups, int count, const uint32_t *bounds,
-                  uint64_t *below, uint64_t *equal) {
+                  nesti_upcoming ahead, uint64_t *below, uint64_t *equal) {
   HWY_ALIGN uint32_t tops[NESTI_BLOCK_ROWS];
   HWY_ALIGN uint32_t limits[NESTI_BLOCK_ROWS];
   for (int i = 0; i < count; i++) {
     tops[i] = static_cast<uint32_t>(codes[i] >> 32);
   }
   mark<uint32_t>(count, below, [&](auto d, int i) HWY_ATTR {
+    for (int row = i; row % 8 == 0 && row < i + lanes_of<decltype(d)>; row += 8) {
+      nesti_fetch_ahead(ahead, row / 8);
+    }
     const auto limit = gather(d, bounds, hn::LoadU(d, groups + i));
     hn::Store(limit, d, limits + i);
     return bits_of(d, hn::Lt(hn::Load(d, tops + i), limit));

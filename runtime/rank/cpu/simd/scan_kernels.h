@@ -81,7 +81,8 @@ typedef struct nesti_scan_kernels {
   /* Compares the top 32 bits of codes[i] with bounds[groups[i]], and marks the rows that are below
    * it and those that are equal. */
   void (*mark_bounded)(const uint64_t *codes, const uint32_t *groups, int count,
-                       const uint32_t *bounds, uint64_t *below, uint64_t *equal);
+                       const uint32_t *bounds, nesti_upcoming ahead, uint64_t *below,
+                       uint64_t *equal);
   /* Marks as found the rows whose key is in their slot. Marks as admitted the others, and those
    * whose code is below the slot's bound; or equal to it, unless ties lose to a bound below
    * UINT64_MAX. */
