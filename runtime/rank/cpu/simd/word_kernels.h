@@ -2,7 +2,7 @@
 #ifndef NESTRT_RANK_CPU_SIMD_WORD_KERNELS_H
 #define NESTRT_RANK_CPU_SIMD_WORD_KERNELS_H
 
-#include "rank/cpu/simd/isa.h"
+#include "cpu/simd/isa.h"
 #include "rank/cpu/simd/word.h"
 
 /* Where write_rows has got to. `rows` and `ranks` must be aligned alike. */
@@ -24,6 +24,10 @@ typedef struct nesti_word_kernels {
    * code lost a set bit. */
   bool (*make_words)(const nesti_word_layout *layout, const uint64_t *keys, const uint64_t *codes,
                      nesti_rows rows, uint64_t *words, uint32_t *found);
+  /* Copies words to whole cache lines. */
+  void (*copy_lines)(const uint64_t *from, int count, uint64_t *to, bool bypasses_caches);
+  /* Stores that bypass the caches must be followed by this, before another thread reads them. */
+  void (*fence)(void);
   int network_words; /* From 16 to 128. */
   /* Sorts up to `network_words` words into `to`, which may be `from`. */
   void (*sort_few)(const uint64_t *from, int count, uint64_t *to);
@@ -38,9 +42,10 @@ typedef struct nesti_word_kernels {
   /* Copies the first k marked rows of each group, and counts them. `kept` may overlap `marked` if
    * it begins no later. */
   int64_t (*keep_first)(const uint64_t *marked, int64_t count, int64_t k, uint64_t *kept);
-  /* Writes marked rows to a result. If `ranks` is NULL, they count up within each group. */
+  /* Writes marked rows to a result. If `ranks` is NULL, they count up within each group. It
+   * prefetches as many rows from `upcoming` on. */
   void (*write_rows)(const uint64_t *marked, int64_t count, const double *ranks,
-                     nesti_row_writer *writer);
+                     const uint64_t *upcoming, nesti_row_writer *writer);
 } nesti_word_kernels;
 
 NESTI_EXTERN_C const nesti_word_kernels *nesti_word_kernels_for(nesti_isa isa);
