@@ -53,7 +53,8 @@ static void fill(workbench *bench, key_form form, surprise kind, record *records
     const bool is_bad = kind == ONE_BAD_GROUP && group == 7;
     records[row] = (record){key_of(form, group), is_bad ? value + 1e6 : value, row, weight};
   }
-  const int64_t strays[] = {key_of(form, -1), key_of(form, 9) + 1, key_of(form, 3 * GROUPS)};
+  const int64_t strays[] = {key_of(form, -1), key_of(form, 9) + 1,
+                            key_of(form, 3 * (int64_t)GROUPS)};
   for (int64_t i = 0; kind == STRAY_KEYS && i < 3; i++) {
     const int64_t row = 33333 * (i + 1);
     records[row] = (record){strays[i], 1e6, row, 0};
