@@ -24,7 +24,6 @@ target_sources(nestrt_objects PRIVATE
   cpu/partition/finish.c
   cpu/partition/partition.c
   cpu/partition/splitter_tree.c
-  cpu/partition/words.c
   cpu/prune/best.c
   cpu/prune/counting.c
   cpu/prune/cutoff.c
@@ -39,7 +38,6 @@ target_sources(nestrt_objects PRIVATE
   cpu/scan/select.c
   cpu/scan/wide.c
   cpu/simd/code_kernels.cc
-  cpu/simd/isa.c
   cpu/simd/item_kernels.cc
   cpu/simd/scan_kernels.cc
   cpu/simd/text_kernels.cc
@@ -49,6 +47,10 @@ target_sources(nestrt_objects PRIVATE
   cpu/sort/scatter.c
   cpu/sort/sort.c
   cpu/sort/word_sort.c
+  cpu/words/finish.c
+  cpu/words/pages.c
+  cpu/words/plan.c
+  cpu/words/ties.c
   cuda/batch.c
   cuda/candidates.c
   cuda/copying.c
