@@ -30,10 +30,14 @@ nestrt_add_criterion_test(cpu 300 NESTRT_BACKEND=cpu $<TARGET_FILE:test-cpu>)
 # test_fan.c plants a failure in a run.
 target_link_options(test-cpu PRIVATE LINKER:--wrap=nesti_cpu_start)
 
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  set(report_vectors -fopt-info-loop-optimized)
+else()
+  set(report_vectors -Rpass=loop-vectorize)
+endif()
 add_test(NAME cpu/vectorised
   COMMAND ${CMAKE_C_COMPILER} -O3 -I "${PROJECT_SOURCE_DIR}/include" -o /dev/null
-          $<IF:$<C_COMPILER_ID:GNU>,-fopt-info-loop-optimized,-Rpass=loop-vectorize>
-          -S "${CMAKE_CURRENT_SOURCE_DIR}/vectorised.c")
+          ${report_vectors} -S "${CMAKE_CURRENT_SOURCE_DIR}/vectorised.c")
 set_tests_properties(cpu/vectorised PROPERTIES
   PASS_REGULAR_EXPRESSION "loop vectorized|vectorized loop" FAIL_REGULAR_EXPRESSION "error")
 # For clang-tidy, which needs a command for every file.
