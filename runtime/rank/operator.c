@@ -20,11 +20,11 @@ NESTI_OUTLINED bool validate_ranking(nest_task *t, const nest_rank_args *args, n
 }
 
 NEST_TASK(nesti_rank_by_warp, nesti_rank_op, NEST_WARP, .spawns = NEST_NO_SPAWNS) {
-  nesti_rank_by_team(t, args);
+  nesti_rank_by_team(t, args, nesti_take_rank_lists(t, args));
 }
 
 NEST_TASK(nesti_rank_by_block, nesti_rank_op, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
-  nesti_rank_by_team(t, args);
+  nesti_rank_by_team(t, args, nesti_take_rank_lists(t, args));
 }
 
 NEST_TASK(nest_rank, nest_rank_args, NEST_THREAD, .spawns = 1,
@@ -54,5 +54,8 @@ NESTI_PORTABLE_BODY(int64_t, nesti_apply_rank)(nest_task *t, const nest_rank_arg
     return nesti_rank_on_worker(t, &op, false);
   }
 #endif
-  return nesti_rank_by_team(t, &op);
+  int64_t *lists = nesti_take_rank_lists(t, &op);
+  const int64_t kept = nesti_rank_by_team(t, &op, lists);
+  nest_scratch_release(t, lists); /* The caller's task may go on for long. */
+  return kept;
 }

@@ -122,10 +122,14 @@ NEST_FN int64_t nesti_write_kept(nest_task *t, const nest_rank_args *args,
   return count;
 }
 
-/* Returns the number of kept rows, or -1 if it has failed the run. */
-NESTI_OUTLINED int64_t nesti_rank_by_team(nest_task *t, const nesti_rank_op *op) {
+/* The scratch that nesti_rank_by_team works in, or NULL if the run has failed. */
+NEST_FN int64_t *nesti_take_rank_lists(nest_task *t, const nesti_rank_op *op) {
+  return nest_scratch(t, int64_t, 5 * op->args.count + 1);
+}
+
+/* Returns the number of kept rows, or -1 if the run has failed. */
+NESTI_OUTLINED int64_t nesti_rank_by_team(nest_task *t, const nesti_rank_op *op, int64_t *lists) {
   const int64_t length = op->args.count;
-  int64_t *lists = nest_scratch(t, int64_t, 5 * length + 1);
   if (!lists) {
     return -1;
   }

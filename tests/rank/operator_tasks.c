@@ -23,6 +23,16 @@ NEST_TASK(each_by_block, each_args, NEST_BLOCK, .spawns = NEST_NO_SPAWNS) {
   rank_by_team(t, args);
 }
 
+NEST_TASK(repeat_by_warp, repeat_args, NEST_WARP) {
+  int64_t total = 0;
+  for (int64_t round = 0; round < args->rounds; round++) {
+    total += nest_team_op(t, args->ranking);
+  }
+  NEST_ONCE(t) {
+    *args->total = total;
+  }
+}
+
 typedef struct table_args {
   int32_t *keys;
   double *values;

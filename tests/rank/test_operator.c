@@ -26,6 +26,7 @@ static void stop(void) {
 }
 
 TestSuite(rank_op, .init = start, .fini = stop, .timeout = 500);
+TestSuite(small_arena, .fini = stop, .timeout = 500);
 TestSuite(cpu_rank_op, .fini = stop, .timeout = 500);
 
 static bool is_cpu(void) {
@@ -271,6 +272,26 @@ Test(rank_op, bad_arguments) {
       NEST_RANK(10, 1, rows, 10, .order[0] = NEST_ORDER_KEY(values, 0, (nest_direction)2)),
       "direction");
   expect_failure(runtime, nest_rank_call(NULL), NEST_ERROR_ARGUMENT, "nest_rank_args is NULL");
+}
+
+/* Each round takes 4 KB, which together would be more than the arena. */
+Test(small_arena, a_loop_of_team_rankings_needs_the_scratch_of_one) {
+  enum {
+    COUNT = 100,
+    K = 3,
+    ROUNDS = 80
+  };
+  nest_options options = NEST_OPTIONS_INIT;
+  options.arena_bytes = 1 << 17;
+  runtime = open_runtime(&options);
+  int64_t *rows = task_zeros(runtime, K * sizeof *rows);
+  int64_t *total = task_zeros(runtime, sizeof *total);
+  const double *values = task_zeros(runtime, COUNT * sizeof *values);
+  const nest_rank_args ranking =
+      NEST_RANK(COUNT, K, rows, K, .order[0] = NEST_ORDER_KEY(values, 0, NEST_ASCENDING));
+  expect_success(
+      runtime, NEST_CALL(repeat_by_warp, 1, .ranking = ranking, .rounds = ROUNDS, .total = total));
+  cr_expect_eq(read_int64(runtime, total), (int64_t)ROUNDS * K);
 }
 
 static void start_with_workers(int32_t threads) {
