@@ -1,0 +1,36 @@
+# Builds a release's samples, and the examples that check.py took from its manual, against whichever
+# installation CMAKE_PREFIX_PATH names. It is a project of its own, as a user's would be.
+cmake_minimum_required(VERSION 3.25)
+project(examples C CXX)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(nestrt 0.1 REQUIRED COMPONENTS mpi)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+if(NESTRT_CUDA)
+  file(GLOB examples "${EXAMPLES}/*.cu")
+else()
+  file(GLOB examples "${EXAMPLES}/*.c")
+endif()
+
+foreach(example IN LISTS examples)
+  get_filename_component(name "${example}" NAME_WE)
+  file(READ "${example}" text)
+  add_executable(${name})
+  target_include_directories(${name} PRIVATE .)
+  if(text MATCHES "NEST_[A-Z_]*(TASK|LAUNCHER|CONDITION)\\(")
+    nestrt_add_tasks(${name} "${example}")
+  else()
+    target_sources(${name} PRIVATE "${example}")
+    target_link_libraries(${name} PRIVATE nestrt::nestrt)
+  endif()
+  target_link_libraries(${name} PRIVATE m)
+  if(text MATCHES "nestrt/mpi.h")
+    target_link_libraries(${name} PRIVATE nestrt::mpi)
+  endif()
+endforeach()
+
+if(NOT NESTRT_CUDA)
+  add_subdirectory("${SAMPLES}" samples)
+endif()
