@@ -4,7 +4,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "bits and text are read a word at a time");
 
 enum {
-  MOST_BYTES_AHEAD = 1 << 14 /* Of a prefetch of text. */
+  /* How far to prefetch. A block takes one cache line of a bitmap. */
+  BITMAP_BYTES_AHEAD = 256,
+  MOST_BYTES_AHEAD = 1 << 14
 };
 
 nesti_reader nesti_make_reader(const nest_column *column, nesti_isa isa,
@@ -76,6 +78,9 @@ static uint64_t read_bits(const uint8_t *bits, int64_t first, int count) {
 static void mark_nulls(const segment *part, nesti_mask *nulls) {
   const uint8_t *validity = part->chunk->validity;
   int64_t skipped = part->chunk->offset - part->first_row;
+  if (validity && !part->rows.list) {
+    nesti_prefetch(validity + (skipped + part->rows.first) / 8, BITMAP_BYTES_AHEAD);
+  }
   for (int done = 0; validity && done < part->rows.count;) {
     int place = part->at + done;
     int count = (int)nesti_min(64 - place % 64, part->rows.count - done);
@@ -133,6 +138,7 @@ static void load_bits(const nesti_reader *reader, const segment *part, uint64_t 
     raw[i] = nesti_bit(bits, skipped + rows.list[i]);
   }
   for (int i = 0; !rows.list && i < rows.count; i += 64) {
+    nesti_prefetch(bits + (skipped + rows.first) / 8, BITMAP_BYTES_AHEAD);
     const int count = (int)nesti_min(64, rows.count - i);
     reader->code_kernels->widen_bits(read_bits(bits, skipped + rows.first + i, count), count,
                                      raw + i);
