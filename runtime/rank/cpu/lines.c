@@ -51,17 +51,13 @@ static void measure_line(const line_pass *pass, nesti_sorted_rows rows) {
       lines.measure,
       pass->rule.is_dense ? nesti_ranks_used(ties, rows.marked, rows.count, 0) : rows.count);
   const double k = (double)nesti_group_k(pass->rule, rows.count);
-  for (int64_t i = 0; !rows.has_ties && i < rows.count; i++) {
-    const double rank = (double)(i + 1);
-    lines.out[nesti_marked_row(&layout, rows.marked[i])] =
-        rank <= k ? nesti_measure_of(wanted, rank) : nesti_no_measure();
-  }
-  for (nesti_class tied = {0}; rows.has_ties && tied.end < rows.count;) {
-    tied = nesti_next_class(ties, &rows, tied);
-    const double measure =
-        tied.rank <= k ? nesti_measure_of(wanted, tied.rank) : nesti_no_measure();
-    for (int64_t i = tied.begin; i < tied.end; i++) {
-      lines.out[nesti_marked_row(&layout, rows.marked[i])] = measure;
+  for (nesti_rank_cursor cursor = {0}; cursor.at < rows.count;) {
+    const nesti_rows block = nesti_block(cursor.at, rows.count);
+    double ranks[NESTI_BLOCK_ROWS];
+    nesti_next_ranks(ties, &rows, &cursor, block.count, ranks);
+    for (int i = 0; i < block.count; i++) {
+      lines.out[nesti_marked_row(&layout, rows.marked[block.first + i])] =
+          ranks[i] <= k ? nesti_measure_of(wanted, ranks[i]) : nesti_no_measure();
     }
   }
 }

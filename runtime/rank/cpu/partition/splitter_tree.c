@@ -4,6 +4,7 @@
 
 enum {
   SEARCHES = 6,     /* How many items walk down the tree together. */
+  LEVEL_BITS = 3,   /* NESTI_TREE_WIDTH is two to this power. */
   GIANT_SHARES = 3, /* See is_giant. */
   /* The fewest splitters that can share out a class of tied rows: one before it, one after it, and
    * one inside. */
@@ -102,16 +103,42 @@ static void fill_nodes(const nesti_item_layout *layout, nesti_splitter_tree *tre
   }
 }
 
+/* Each level holds the last splitter of each of its subtrees, but for those that end a node. */
+static void fill_highs(nesti_splitter_tree *tree, int levels) {
+  const int64_t count = tree->partition_count;
+  for (int64_t i = 1; i < count - 1; i++) {
+    if (tree->splitters[i].high == tree->splitters[i - 1].high) {
+      return;
+    }
+  }
+  tree->highs.levels = levels;
+  uint64_t *level = tree->highs.words;
+  for (int64_t depth = 1, size = NESTI_TREE_WIDTH; depth <= levels; depth++) {
+    const int64_t step = (int64_t)1 << LEVEL_BITS * (levels - depth);
+    for (int64_t i = 0; i < nesti_max(count / step, NESTI_TREE_WIDTH); i++) {
+      const bool is_padding = (i + 1) % NESTI_TREE_WIDTH == 0 || (i + 1) * step >= count;
+      level[i] = (is_padding ? UINT64_MAX : tree->splitters[(i + 1) * step - 1].high) ^ (uint64_t)1
+                                                                                            << 63;
+    }
+    level += size;
+    size *= NESTI_TREE_WIDTH;
+  }
+}
+
 static nesti_splitter_tree *allocate_tree(nesti_ranker *ranker, int64_t count) {
   size_t each = 3 * sizeof(nesti_rank_item) + sizeof(int16_t) + sizeof(bool);
-  size_t bytes = sizeof(nesti_splitter_tree) + (size_t)count * each;
+  /* The last level of `highs` has `count` words, and those above it have fewer in all. */
+  const int64_t highs = 2 * nesti_max(count, NESTI_TREE_WIDTH);
+  const size_t head = (sizeof(nesti_splitter_tree) + 63) & ~(size_t)63;
+  size_t bytes = head + (size_t)highs * sizeof(uint64_t) + (size_t)count * each;
   nesti_splitter_tree *tree = nesti_ranker_allocate(ranker, 1, bytes);
   if (!tree) {
     return NULL;
   }
   memset(tree, 0, bytes);
   tree->partition_count = count;
-  tree->nodes = (nesti_rank_item *)(tree + 1);
+  tree->highs.words = (uint64_t *)((char *)tree + head);
+  tree->nodes = (nesti_rank_item *)(tree->highs.words + highs);
   tree->splitters = tree->nodes + count;
   tree->drawn = tree->splitters + count;
   tree->run_length = (int16_t *)(tree->drawn + count);
@@ -134,6 +161,7 @@ nesti_splitter_tree *nesti_make_splitter_tree(nesti_ranker *ranker, const nesti_
   }
   settle_runs(ranker, tree);
   fill_nodes(&ranker->layout, tree);
+  fill_highs(tree, (nesti_bit_width((uint64_t)count - 1) + LEVEL_BITS - 1) / LEVEL_BITS);
   return tree;
 }
 
@@ -170,6 +198,16 @@ static void search_runs(const nesti_ranker *ranker, const nesti_splitter_tree *t
 
 void nesti_search_splitters(const nesti_ranker *ranker, const nesti_splitter_tree *tree,
                             const nesti_rank_item *items, int count, uint32_t *found) {
+  if (tree->highs.levels > 0) {
+    ranker->item_kernels->search_tree(tree->highs, items, count, found);
+    for (int i = 0; i < count; i++) {
+      const nesti_rank_item *next = &tree->splitters[found[i]];
+      if (next->high == items[i].high && found[i] + 1 < tree->partition_count) {
+        found[i] += next->low <= items[i].low;
+      }
+    }
+    return;
+  }
   int done = 0;
   for (; done + SEARCHES <= count; done += SEARCHES) {
     descend(tree, items + done, SEARCHES, found + done);

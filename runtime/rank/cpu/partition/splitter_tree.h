@@ -10,6 +10,8 @@ typedef struct nesti_splitter_tree {
   /* The splitters as a binary search tree. The root is node 1, and node n has the children 2n and
    * 2n + 1. */
   nesti_rank_item *nodes;
+  /* A faster search, by `high` alone. It has no levels if two splitters have the same. */
+  nesti_wide_tree highs;
   /* Sorted. A splitter's row number says where it cuts the rows that tie with it. */
   nesti_rank_item *splitters;
 

@@ -91,6 +91,28 @@ void find_buckets(const uint64_t *words, int step, int count, const nesti_bucket
   }
 }
 
+/* It takes all the items down one level at a time, so that their loads overlap. */
+void search_tree(nesti_wide_tree tree, const nesti_rank_item *items, int count, uint32_t *found) {
+  for (int i = 0; i < count; i++) {
+    found[i] = 0;
+  }
+  const uint64_t *level = tree.words;
+  for (int depth = 0, size = NESTI_TREE_WIDTH; depth < tree.levels; depth++) {
+#pragma GCC unroll 2
+    for (int i = 0; i < count; i++) {
+      const uint32_t first = found[i] * NESTI_TREE_WIDTH;
+      const Words high = splat(items[i].high) ^ splat(uint64_t{1} << 63);
+      int64_t below = 0;
+      for (int lane = 0; lane < NESTI_TREE_WIDTH; lane += LANES) {
+        below += count_bits(bits_of(is_less(load(level + first + lane), high)));
+      }
+      found[i] = first + (uint32_t)below;
+    }
+    level += size;
+    size *= NESTI_TREE_WIDTH;
+  }
+}
+
 nesti_rank_item find_varying(const nesti_rank_item *items, int64_t count) {
   const nesti_rank_item first = items[0];
   Words highs = hn::Zero(tag);
@@ -197,6 +219,7 @@ void mark_items(const nesti_item_layout *layout, const nesti_rank_item *items, i
 const nesti_item_kernels kernels = {.make_items = make_items,
                                     .split_items = split_items,
                                     .find_buckets = find_buckets,
+                                    .search_tree = search_tree,
                                     .find_varying = find_varying,
                                     .abridge_items = abridge_items,
                                     .find_descent = find_descent,

@@ -19,6 +19,18 @@ typedef struct nesti_abridgement {
   nesti_moved_field low;
 } nesti_abridgement;
 
+enum {
+  NESTI_TREE_WIDTH = 8
+};
+
+/* A search tree, level by level; each but the last has room to be full. A node is a cache line of
+ * words that divide its children, padded with the greatest word. All have their top bit flipped, as
+ * AVX2 compares only signed numbers. */
+typedef struct nesti_wide_tree {
+  uint64_t *words;
+  int levels;
+} nesti_wide_tree;
+
 typedef struct nesti_item_kernels {
   /* nesti_make_item for each row. */
   void (*make_items)(const nesti_item_layout *layout, const uint64_t *keys, const uint64_t *codes,
@@ -30,6 +42,9 @@ typedef struct nesti_item_kernels {
    * item. */
   void (*find_buckets)(const uint64_t *words, int step, int count, const nesti_bucket_map *buckets,
                        uint32_t *found);
+  /* Counts the tree's words that are below each item's `high`. */
+  void (*search_tree)(nesti_wide_tree tree, const nesti_rank_item *items, int count,
+                      uint32_t *found);
   /* The bits in which any two of one or more items differ. */
   nesti_rank_item (*find_varying)(const nesti_rank_item *items, int64_t count);
   /* Makes a word of each item's fields and its index. */

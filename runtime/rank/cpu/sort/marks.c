@@ -80,17 +80,68 @@ nesti_sorted_rows nesti_mark_items(const nesti_sorter *sorter, nesti_item_list i
   return rows;
 }
 
+/* For each row of a block, counts the later ones in its class. */
+static void count_later_ties(const nesti_sorted_rows *rows, nesti_rank_cursor *cursor, int count,
+                             int64_t *later) {
+  int64_t end = nesti_max(cursor->class_end, cursor->at + count);
+  while (end < rows->count && !(rows->marked[end] & NESTI_BEGINS_CLASS)) {
+    end++;
+  }
+  cursor->class_end = end;
+  const uint64_t *marked = rows->marked + cursor->at;
+  for (int64_t i = count - 1, tied = end - cursor->at - count; i >= 0; i--) {
+    later[i] = tied;
+    tied = (tied + 1) & ((int64_t)((marked[i] & NESTI_BEGINS_CLASS) != 0) - 1);
+  }
+}
+
+/* Ties come at random, so the loops have no branch that depends on them. */
+void nesti_next_ranks(nest_ties ties, const nesti_sorted_rows *rows, nesti_rank_cursor *cursor,
+                      int count, double *ranks) {
+  if (rows->class_rows > 0) {
+    for (int i = 0; i < count; i++) {
+      ranks[i] = nesti_tied_rank(ties, cursor->used, cursor->used, rows->class_rows);
+    }
+    cursor->at += count;
+    return;
+  }
+  /* A rank is the mean of two halves, each the first or the last rank that its class uses up. */
+  const int64_t last_halves = !rows->has_ties         ? 0
+                              : ties == NEST_TIES_MAX ? 2
+                                                      : ties == NEST_TIES_AVERAGE;
+  int64_t later[NESTI_BLOCK_ROWS];
+  if (last_halves > 0) {
+    count_later_ties(rows, cursor, count, later);
+  }
+  const uint64_t *marked = rows->marked + cursor->at;
+  const int64_t always_begins = !rows->has_ties;
+  const int64_t always_counts = ties != NEST_TIES_DENSE;
+  int64_t used = cursor->used;
+  int64_t first = cursor->class_rank;
+  for (int i = 0; i < count; i++) {
+    const int64_t begins_class = ((marked[i] & NESTI_BEGINS_CLASS) != 0) | always_begins;
+    const int64_t begins_group = (marked[i] & NESTI_BEGINS_GROUP) != 0;
+    used = (used & (begins_group - 1)) + (begins_class | always_counts);
+    first ^= (first ^ used) & -begins_class;
+    const int64_t spread = last_halves > 0 ? used + later[i] - first : 0;
+    ranks[i] = (double)(2 * first + last_halves * spread) / 2;
+  }
+  *cursor = (nesti_rank_cursor){cursor->at + count, used, first, cursor->class_end};
+}
+
 int64_t nesti_keep_within(const nesti_ranker *ranker, nesti_sorted_rows rows, int64_t k,
                           uint64_t *kept) {
   if (!rows.has_ties) {
     return ranker->word_kernels->keep_first(rows.marked, rows.count, k, kept);
   }
-  const nest_ties ties = ranker->query->ties;
   int64_t kept_count = 0;
-  for (nesti_class tied = {0}; tied.end < rows.count;) {
-    tied = nesti_next_class(ties, &rows, tied);
-    for (int64_t i = tied.begin; tied.rank <= (double)k && i < tied.end; i++) {
-      kept[kept_count++] = rows.marked[i];
+  for (nesti_rank_cursor cursor = {0}; cursor.at < rows.count;) {
+    const nesti_rows block = nesti_block(cursor.at, rows.count);
+    double ranks[NESTI_BLOCK_ROWS];
+    nesti_next_ranks(ranker->query->ties, &rows, &cursor, block.count, ranks);
+    for (int i = 0; i < block.count; i++) {
+      kept[kept_count] = rows.marked[block.first + i];
+      kept_count += ranks[i] <= (double)k;
     }
   }
   return kept_count;
@@ -122,10 +173,13 @@ nesti_row_writer nesti_start_writing(const nesti_ranker *ranker, const nesti_res
 }
 
 static void store_ranks(const nesti_ranker *ranker, nesti_sorted_rows rows, int64_t carried_ranks) {
-  for (nesti_class tied = {.ranks_used = carried_ranks}; tied.end < rows.count;) {
-    tied = nesti_next_class(ranker->query->ties, &rows, tied);
-    for (int64_t i = tied.begin; i < tied.end; i++) {
-      ranker->ranks_by_row[nesti_marked_row(&ranker->layout, rows.marked[i])] = (uint32_t)tied.rank;
+  for (nesti_rank_cursor cursor = {.used = carried_ranks}; cursor.at < rows.count;) {
+    const nesti_rows block = nesti_block(cursor.at, rows.count);
+    double ranks[NESTI_BLOCK_ROWS];
+    nesti_next_ranks(ranker->query->ties, &rows, &cursor, block.count, ranks);
+    for (int i = 0; i < block.count; i++) {
+      ranker->ranks_by_row[nesti_marked_row(&ranker->layout, rows.marked[block.first + i])] =
+          (uint32_t)ranks[i];
     }
   }
 }
@@ -137,22 +191,14 @@ static const uint64_t *upcoming(const uint64_t *marked) {
 
 static void write_tied_rows(const nesti_ranker *ranker, nesti_sorted_rows rows,
                             nesti_row_writer *writer) {
-  const nest_ties ties = ranker->query->ties;
-  nesti_class tied = {.ranks_used = writer->rank};
-  for (int64_t at = 0; at < rows.count;) {
+  for (nesti_rank_cursor cursor = {.used = writer->rank}; cursor.at < rows.count;) {
+    const uint64_t *marked = rows.marked + cursor.at;
     /* Blocks end where the result's cache lines do. */
-    const int64_t count =
-        nesti_min(NESTI_BLOCK_ROWS - writer->row % NESTI_BLOCK_ROWS, rows.count - at);
+    const int count =
+        (int)nesti_min(NESTI_BLOCK_ROWS - writer->row % NESTI_BLOCK_ROWS, rows.count - cursor.at);
     double ranks[NESTI_BLOCK_ROWS];
-    for (int64_t i = 0; i < count; i++) {
-      if (at + i == tied.end) {
-        tied = nesti_next_class(ties, &rows, tied);
-      }
-      ranks[i] = tied.rank;
-    }
-    ranker->word_kernels->write_rows(rows.marked + at, count, ranks, upcoming(rows.marked + at),
-                                     writer);
-    at += count;
+    nesti_next_ranks(ranker->query->ties, &rows, &cursor, count, ranks);
+    ranker->word_kernels->write_rows(marked, count, ranks, upcoming(marked), writer);
   }
 }
 

@@ -14,26 +14,17 @@ typedef struct nesti_sorted_rows {
   int64_t class_rows;
 } nesti_sorted_rows;
 
-/* A class of sorted rows; or a single row, if none shares its rank. */
-typedef struct nesti_class {
-  int64_t begin;
-  int64_t end;
-  int64_t ranks_used; /* By its group, up to its end. */
-  double rank;
-} nesti_class;
+/* How far the ranking of some sorted rows has got. It starts zeroed, but for `used`. */
+typedef struct nesti_rank_cursor {
+  int64_t at;
+  int64_t used;       /* How many ranks the current group has used up. */
+  int64_t class_rank; /* The first that the current class used. */
+  int64_t class_end;  /* Of the last class that was followed beyond a block. */
+} nesti_rank_cursor;
 
-/* The class that follows `last`, which is zeroed for the first. There must be one. */
-static inline nesti_class nesti_next_class(nest_ties ties, const nesti_sorted_rows *rows,
-                                           nesti_class last) {
-  const int64_t used = rows->marked[last.end] & NESTI_BEGINS_GROUP ? 0 : last.ranks_used;
-  int64_t end = last.end + 1;
-  while (rows->has_ties && end < rows->count && !(rows->marked[end] & NESTI_BEGINS_CLASS)) {
-    end++;
-  }
-  const int64_t size = rows->class_rows ? rows->class_rows : end - last.end;
-  return (nesti_class){last.end, end, used + (ties == NEST_TIES_DENSE ? 1 : size),
-                       nesti_tied_rank(ties, used, used, size)};
-}
+/* Finds the ranks of the next `count` rows, which are at most a block. */
+void nesti_next_ranks(nest_ties ties, const nesti_sorted_rows *rows, nesti_rank_cursor *cursor,
+                      int count, double *ranks);
 
 static inline int64_t nesti_marked_row(const nesti_item_layout *layout, uint64_t marked) {
   return (int64_t)((marked & layout->row_mask) ^ layout->row_flip);

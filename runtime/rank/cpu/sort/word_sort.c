@@ -42,6 +42,12 @@ static uint64_t ninther(const uint64_t *words, int64_t count) {
                           median(at[2 * step], at[5 * step], at[8 * step]));
 }
 
+/* The number above `low`, and at most `high`, that ends with the most zeros. As a pivot it falls
+ * between two keys or signs, which leaves parts that a radix pass can divide. */
+static uint64_t roundest(uint64_t low, uint64_t high) {
+  return high & ~nesti_low_bits(nesti_bit_width(low ^ high) - 1);
+}
+
 /* A pivot that halves the range of the values, whatever their order. */
 static uint64_t midrange(const uint64_t *words, int64_t count) {
   int64_t min = INT64_MAX;
@@ -140,7 +146,7 @@ static void sort_part(const word_sort *sort, part words, int levels) {
         radix_sort(sort, words, buckets, levels - RADIX_LEVELS);
         return;
       }
-      pivot = draws[DRAWS / 2];
+      pivot = roundest(draws[DRAWS / 4], draws[DRAWS - 1 - DRAWS / 4]);
     }
     const int64_t middle =
         words.begin + kernels->split_words(from, count, pivot, words.other + words.begin);

@@ -1,5 +1,7 @@
 #include "rank/cpu/words/plan.h"
 
+#include "rank/cpu/encode/packing.h"
+#include "rank/cpu/scan/select.h"
 #include "rank/cpu/sort/sort.h"
 
 #include <math.h>
@@ -14,7 +16,9 @@ enum {
   /* The buckets reach beyond the sample by this part of its range on each side. */
   MARGIN_PARTS = 8,
   /* Reading a row's order columns again costs about this many times what words save on a row. */
-  ROWS_PER_TIE = 8
+  ROWS_PER_TIE = 12,
+  STRETCHES = 8,
+  STRETCH_ROWS = 32
 };
 
 /* The chance that two of a sample's rows have codes that begin alike. It is 0 if the codes lose no
@@ -39,6 +43,14 @@ static double chance_of_tie(const nesti_ranker *ranker, const nesti_sample *samp
   return 2 * (double)pairs / (double)(count * count);
 }
 
+/* Whether two rows' words would tie, and their codes have to be read again. */
+static bool would_tie(const nesti_item_layout *layout, nesti_rank_item a, nesti_rank_item b,
+                      int code_bits) {
+  const uint64_t code = nesti_item_code(layout, a);
+  return nesti_item_key(layout, a) == nesti_item_key(layout, b) &&
+         (code ^ nesti_item_code(layout, b)) >> (64 - code_bits) == 0 && code << code_bits != 0;
+}
+
 /* Whether many rows would have to be read again. Codes may tie by chance, which is likelier in a
  * large group, or because those of one group are alike. */
 static bool many_would_tie(const nesti_ranker *ranker, const nesti_sample *sample, int code_bits,
@@ -52,11 +64,9 @@ static bool many_would_tie(const nesti_ranker *ranker, const nesti_sample *sampl
     const nesti_rank_item before = sample->items[i - 1];
     alike = (item.high ^ before.high) & ~layout.high_code_mask ? 0 : alike + 1;
     if (alike > 0) {
-      const uint64_t code = nesti_item_code(&layout, item);
       pairs += alike;
       neighbours++;
-      tied_neighbours +=
-          (code ^ nesti_item_code(&layout, before)) >> (64 - code_bits) == 0 && code << code_bits;
+      tied_neighbours += would_tie(&layout, before, item, code_bits);
     }
   }
   const double shares_key =
@@ -64,6 +74,25 @@ static bool many_would_tie(const nesti_ranker *ranker, const nesti_sample *sampl
   const double group_rows = shares_key * (double)sample->selected_rows;
   return ROWS_PER_TIE * (tied_neighbours - 1) > neighbours ||
          ROWS_PER_TIE * chance_of_tie(ranker, sample, code_bits) * group_rows > 1;
+}
+
+/* Whether many rows would tie with the row before, as in a table sorted by key and time. A sample's
+ * rows lie too far apart to show that, so this reads a few stretches of the table. */
+static bool neighbours_would_tie(nesti_ranker *ranker, int code_bits) {
+  int64_t rows[STRETCHES * STRETCH_ROWS];
+  for (int i = 0; i < STRETCHES * STRETCH_ROWS; i++) {
+    rows[i] = (ranker->query->row_count / STRETCHES) * (i / STRETCH_ROWS) + i % STRETCH_ROWS;
+  }
+  nesti_row_list list;
+  const nesti_rows selected =
+      nesti_select(ranker, (nesti_rows){0, rows, STRETCHES * STRETCH_ROWS}, NULL, &list);
+  nesti_rank_item items[STRETCHES * STRETCH_ROWS];
+  nesti_encode_items(ranker, selected, items);
+  int tied = 0;
+  for (int i = 1; i < selected.count; i++) {
+    tied += would_tie(&ranker->layout, items[i - 1], items[i], code_bits);
+  }
+  return ROWS_PER_TIE * tied > selected.count;
 }
 
 static int64_t partitions_for(const nesti_ranker *ranker, int64_t rows) {
@@ -83,7 +112,7 @@ static bool has_overfull_bucket(const nesti_item_layout *layout, const nesti_sam
   return is_overfull;
 }
 
-bool nesti_lay_out_words(const nesti_ranker *ranker, const nesti_sample *sample,
+bool nesti_lay_out_words(nesti_ranker *ranker, const nesti_sample *sample,
                          nesti_word_layout *layout) {
   const nesti_item_layout *items = &ranker->layout;
   if (sample->count == 0 || !ranker->order.exact || items->row_mask > UINT32_MAX) {
@@ -108,5 +137,6 @@ bool nesti_lay_out_words(const nesti_ranker *ranker, const nesti_sample *sample,
                                 items->row_mask,
                                 items->row_flip};
   return code_bits >= ranker->order.bits ||
-         (code_bits > 0 && !many_would_tie(ranker, sample, code_bits, (double)(max - min) + 1));
+         (code_bits > 0 && !many_would_tie(ranker, sample, code_bits, (double)(max - min) + 1) &&
+          !neighbours_would_tie(ranker, code_bits));
 }

@@ -46,18 +46,30 @@ static void reload_tied_rows(nesti_ranker *ranker, uint64_t *marked, int64_t cou
   reload_block(ranker, places, listed, used_bits);
 }
 
+/* The commonest class. Marks the second word, and returns whether the two still tie. */
+static bool sort_pair(uint64_t *pair, uint64_t row_mask) {
+  const uint64_t change = pair[0] ^ pair[1];
+  pair[0] = pair[0] < pair[1] ? pair[0] : pair[1];
+  pair[1] = (pair[0] ^ change) | (change > row_mask ? NESTI_BEGINS_CLASS : 0);
+  return change <= row_mask;
+}
+
 /* Sorts and marks each class anew. Returns whether any rows still tie. */
 static bool sort_tied_rows(const nesti_ranker *ranker, uint64_t *marked, int64_t count,
                            uint64_t *spare) {
   bool has_ties = false;
   for (int64_t begin = 0, end = 0; (end = next_tied_rows(ranker, marked, count, &begin)) > begin;
        begin = end) {
-    const uint64_t absent_marks = ~marked[begin] & NESTI_MARKS;
-    marked[begin] &= ~NESTI_MARKS;
-    nesti_sort_words(ranker, marked + begin, end - begin, spare, &(nesti_sort_hints){0});
-    has_ties |= ranker->word_kernels->mark_words(marked + begin, end - begin, NESTI_WORD_BITS,
-                                                 ranker->layout.row_mask);
-    marked[begin] &= ~absent_marks;
+    const uint64_t marks = marked[begin] & NESTI_MARKS;
+    marked[begin] ^= marks;
+    if (end - begin == 2) {
+      has_ties |= sort_pair(marked + begin, ranker->layout.row_mask);
+    } else {
+      nesti_sort_words(ranker, marked + begin, end - begin, spare, &(nesti_sort_hints){0});
+      has_ties |= ranker->word_kernels->mark_words(marked + begin, end - begin, NESTI_WORD_BITS,
+                                                   ranker->layout.row_mask);
+    }
+    marked[begin] = (marked[begin] & ~NESTI_MARKS) | marks;
   }
   return has_ties;
 }
