@@ -241,6 +241,50 @@ Test(methods, more_rows_than_the_sample_showed_are_all_ranked) {
   workbench_clear(&table.bench);
 }
 
+/* So many words and rows bypass the caches. Row j of each group has the value 37j mod 100, halved
+ * so that pairs tie, and 73 is the inverse of 37. */
+Test(methods, a_large_table_is_written_past_the_caches) {
+  const int64_t groups = 22001;
+  const int64_t size = 100;
+  const int64_t rows = groups * size;
+  workbench bench = {0};
+  int32_t *keys = workbench_allocate(&bench, rows, sizeof *keys);
+  int8_t *values = workbench_allocate(&bench, rows, sizeof *values);
+  for (int64_t row = 0; row < rows; row++) {
+    keys[row] = (int32_t)(row % groups);
+    values[row] = (int8_t)(row / groups * 37 % size / 2);
+  }
+  nest_query query = NEST_QUERY_INIT;
+  query.keys = &(nest_column){.type = NEST_INT32, .length = rows, .values = keys};
+  query.order = &(nest_order){.column = {.type = NEST_INT8, .length = rows, .values = values}};
+  query.key_count = query.order_count = 1;
+  for (int turn = 0; turn < 4 * NESTI_ISA_COUNT; turn++) {
+    const int64_t kept = turn % 2 ? 70 : size;
+    query.k = kept < size ? kept : NEST_ALL;
+    query.ties = turn / 2 % 2 ? NEST_TIES_AVERAGE : NEST_TIES_FIRST;
+    nesti_rank_hooks hooks = {.isas_withheld = turn / 4};
+    nest_ranking *ranking = NULL;
+    cr_assert_eq(rank_with_hooks(runtimes[TWO_WORKERS], &query, &hooks, &ranking, NULL), NEST_OK);
+    cr_assert(hooks.methods & NESTI_RANK_WORDS);
+    cr_assert(ranking->group_count == groups && ranking->row_count == groups * kept);
+    int64_t wrong = 0;
+    for (int64_t at = 0; at < ranking->row_count; at++) {
+      const int64_t group = at / kept;
+      const int64_t place = at % kept;
+      const int64_t own = place * 73 % size;
+      const int64_t other = (place ^ 1) * 73 % size;
+      const int64_t j = (own < other) == (place % 2 == 0) ? own : other;
+      const double rank =
+          query.ties == NEST_TIES_FIRST ? (double)(place + 1) : (double)(place | 1) + 0.5;
+      wrong += ranking->rows[at] != j * groups + group || ranking->ranks[at] != rank ||
+               ranking->offsets[group + 1] != (group + 1) * kept;
+    }
+    cr_expect_eq(wrong, 0, "turn %d", turn);
+    nest_ranking_destroy(ranking);
+  }
+  workbench_clear(&bench);
+}
+
 Test(methods, a_table_takes_memory_for_its_groups_and_not_for_its_rows) {
   const int64_t groups = 2000;
   const int64_t k = 2;

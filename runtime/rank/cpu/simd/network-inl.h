@@ -142,7 +142,7 @@ template <int ROWS>
 HWY_INLINE void load_padded(const uint64_t *from, int count, Words *rows) {
   const uint64_t present = _bzhi_u64(UINT64_MAX, count - ROWS / 2 * LANES);
 #pragma GCC unroll 16
-  for (int i = ROWS / 2; i < ROWS; i++) {
+  for (int64_t i = ROWS / 2; i < ROWS; i++) {
     const auto lanes = (__mmask8)(present >> (i - ROWS / 2) * LANES);
     rows[i] = Words{_mm512_mask_loadu_epi64(splat(PADDING).raw, lanes, from + i * LANES)};
   }
@@ -152,7 +152,7 @@ template <int ROWS>
 HWY_INLINE void store_unpadded(const Words *rows, int count, uint64_t *to) {
   const uint64_t present = _bzhi_u64(UINT64_MAX, count - ROWS / 2 * LANES);
 #pragma GCC unroll 16
-  for (int i = ROWS / 2; i < ROWS; i++) {
+  for (int64_t i = ROWS / 2; i < ROWS; i++) {
     const auto lanes = (__mmask8)(present >> (i - ROWS / 2) * LANES);
     _mm512_mask_storeu_epi64(to + i * LANES, lanes, rows[i].raw);
   }
@@ -162,7 +162,7 @@ HWY_INLINE void store_unpadded(const Words *rows, int count, uint64_t *to) {
 template <int ROWS>
 HWY_INLINE void load_padded(const uint64_t *from, int count, Words *rows) {
 #pragma GCC unroll 16
-  for (int i = ROWS / 2; i < ROWS; i++) {
+  for (int64_t i = ROWS / 2; i < ROWS; i++) {
     const Mask repeated = is_less(hn::Iota(tag, 0) + splat(count), splat((i + 1) * LANES));
     rows[i] =
         hn::IfThenElse(repeated, splat(PADDING), load(from + HWY_MIN(i * LANES, count - LANES)));
@@ -173,12 +173,12 @@ template <int ROWS>
 HWY_INLINE void store_unpadded(const Words *rows, int count, uint64_t *to) {
   alignas(64) uint64_t sorted[ROWS * LANES];
 #pragma GCC unroll 16
-  for (int i = ROWS / 2 - 1; i < ROWS; i++) {
+  for (int64_t i = ROWS / 2 - 1; i < ROWS; i++) {
     store(sorted + i * LANES, rows[i]);
   }
 #pragma GCC unroll 16
-  for (int i = ROWS / 2; i < ROWS; i++) {
-    const int first = HWY_MIN(i * LANES, count - LANES);
+  for (int64_t i = ROWS / 2; i < ROWS; i++) {
+    const int64_t first = HWY_MIN(i * LANES, count - LANES);
     store(to + first, load(sorted + first));
   }
 }
@@ -191,7 +191,7 @@ HWY_NOINLINE void sort_matrix(const uint64_t *from, int count, uint64_t *to) {
   Row rows[ROWS];
   load_padded<ROWS>(from, count, words);
 #pragma GCC unroll 16
-  for (int i = 0; i < ROWS; i++) {
+  for (int64_t i = 0; i < ROWS; i++) {
     const Words own = i < ROWS / 2 ? load(from + i * LANES) : words[i];
     rows[i] = hn::BitCast(row_tag, own + splat(LEAST_NORMAL));
   }
@@ -201,7 +201,7 @@ HWY_NOINLINE void sort_matrix(const uint64_t *from, int count, uint64_t *to) {
   transpose<ROWS>(rows);
 #endif
 #pragma GCC unroll 16
-  for (int i = 0; i < ROWS; i++) {
+  for (int64_t i = 0; i < ROWS; i++) {
     words[i] = hn::BitCast(tag, rows[i]) - splat(LEAST_NORMAL);
     if (i < ROWS / 2) {
       store(to + i * LANES, words[i]);
