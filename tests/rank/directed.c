@@ -15,7 +15,7 @@ const directed_case directed_cases[] = {
     {"long lists", NESTI_RANK_DENSE_TABLE, 30, VALUES, {KEYS(150)}, 0},
     {"hashed", NESTI_RANK_HASHED_TABLE, 3, VALUES, {KEYS(1000, .value_set = SPARSE)}, 0},
     {"hot", NESTI_RANK_HOT_KEYS, 2, VALUES, {KEYS(1 << 14, .pattern = SKEWED)}, 0},
-    {"runs", NESTI_RANK_RUNS, 25, VALUES, {KEYS(500, .pattern = CLUSTERED)}, 0},
+    {"runs", NESTI_RANK_RUNS, 17, VALUES, {KEYS(1000, .pattern = CLUSTERED)}, 0},
     {"cut-off", NESTI_RANK_CUTOFF | NESTI_RANK_KEY_RANGE, 20, VALUES, {KEYS(40)}, 0},
     {"cut-off with lists", NESTI_RANK_GRADE_LISTS, 2, VALUES, {KEYS(500)}, 0},
     {"cut-off with gaps",
