@@ -1,4 +1,4 @@
-/* Ranks ten times the rows, and fails if that takes over 15 times the processor time or the memory.
+/* Ranks ten times the rows, and fails if that takes over 13 times the processor time or the memory.
  * Usage: rank-growth [ROWS], by default 10 million; it needs about 600 bytes for each. */
 #include "core/runtime.h"
 #include "soak.h"
@@ -9,7 +9,7 @@
 #include <time.h>
 
 enum {
-  MOST_GROWTH = 15,
+  MOST_GROWTH = 13,
   ROUNDS = 5
 };
 
