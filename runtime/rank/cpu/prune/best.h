@@ -11,7 +11,10 @@
 #include "rank/query.h"
 
 enum {
-  NESTI_SORTED_BEST = 12, /* The largest k that has sorted lists. */
+  /* The largest k that has sorted lists. They are half the size, which matters in a table; but
+   * each run must fill its list anew. */
+  NESTI_SORTED_BEST_IN_TABLE = 12,
+  NESTI_SORTED_BEST_IN_RUN = 8,
   /* Dense ties always need sorted lists, so are not pruned beyond this k. */
   NESTI_MOST_DISTINCT_BEST = 64
 };
@@ -27,9 +30,11 @@ typedef struct nesti_best_rules {
   bool ties_lose;
 } nesti_best_rules;
 
-static inline nesti_best_rules nesti_best_rules_of(const nest_query *query, bool ties_lose) {
+static inline nesti_best_rules nesti_best_rules_of(const nest_query *query, bool in_table,
+                                                   bool ties_lose) {
   bool distinct = query->ties == NEST_TIES_DENSE;
-  bool sorted = distinct || query->k <= NESTI_SORTED_BEST;
+  bool sorted =
+      distinct || query->k <= (in_table ? NESTI_SORTED_BEST_IN_TABLE : NESTI_SORTED_BEST_IN_RUN);
   return (nesti_best_rules){query->k, sorted ? query->k : 2 + 2 * query->k, sorted, distinct,
                             ties_lose};
 }

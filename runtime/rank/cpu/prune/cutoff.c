@@ -33,7 +33,7 @@ typedef struct first_round {
 } first_round;
 
 /* One worker's state. Few rows of a block are candidates, so those of several blocks wait, and are
- * then dealt with together. Meanwhile their filter columns are fetched. */
+ * then dealt with together. */
 typedef struct scanner {
   int64_t rows[2 * NESTI_BLOCK_ROWS + NESTI_LIST_SLACK];
   int waiting;
@@ -207,11 +207,7 @@ static void scan_block(scanner *own, nesti_rows rows) {
     return;
   }
   const int earlier = own->waiting;
-  const nesti_rows found = nesti_list_leading(ranker, rows, cutoff->test, own->rows + earlier);
-  own->waiting += found.count;
-  if (!cutoff->filters_first) {
-    nesti_prefetch_filters(ranker, found);
-  }
+  own->waiting += nesti_list_leading(ranker, rows, cutoff->test, own->rows + earlier).count;
   if (cutoff->expects_no_gaps) {
     note_key_range(own, rows);
   } else {

@@ -120,7 +120,8 @@ static bool table_fits(const nesti_ranker *ranker, nesti_prune_plan plan, nesti_
   }
   plan.method = method;
   plan.groups = (int64_t)groups;
-  const size_t bytes = nesti_group_table_bytes(&plan, nesti_best_rules_of(ranker->query, false));
+  const size_t bytes =
+      nesti_group_table_bytes(&plan, nesti_best_rules_of(ranker->query, true, false));
   return (int64_t)bytes <= half_of_memory(ranker, plan.workers) / plan.workers;
 }
 

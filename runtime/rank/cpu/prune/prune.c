@@ -186,7 +186,8 @@ static bool log_within_bounds(nesti_prune_pass *pass, nesti_prune_plan plan,
   nesti_ranker *ranker = pass->ranker;
   const nest_query *query = ranker->query;
   const bool ties_lose = query->ties == NEST_TIES_FIRST && ranker->order.exact && !plan.backwards;
-  bounded_round round = {pass, plan, nesti_best_rules_of(query, ties_lose), NULL, short_groups};
+  bounded_round round = {pass, plan, nesti_best_rules_of(query, !follows_runs(&plan), ties_lose),
+                         NULL, short_groups};
   round.tables =
       nesti_ranker_allocate(ranker, plan.workers, nesti_group_table_bytes(&plan, round.rules));
   const bool done = round.tables && nesti_run_round(pass, run_worker, &round);

@@ -235,27 +235,6 @@ nesti_upcoming nesti_upcoming_of(const nesti_ranker *ranker, nesti_rows rows) {
   return (nesti_upcoming){address_of(ranker->key_readers, row), address_of(order, row)};
 }
 
-/* Only the chunk of the first row is looked up. A prefetch beyond its end does no harm. */
-static void prefetch_rows(const nesti_reader *reader, nesti_rows rows) {
-  const nesti_placed_chunk *place = nesti_chunk_of(reader, rows.list[0]);
-  if (place->chunk->type == NEST_BIT) {
-    return;
-  }
-  const char *values = nesti_element(place->chunk, 0);
-  const int64_t stride = nesti_stride(place->chunk);
-  const int64_t first_row = place->first_row;
-  for (int i = 0; i < rows.count; i++) {
-    nesti_prefetch(values, (size_t)((rows.list[i] - first_row) * stride));
-    nesti_compiler_barrier(); /* GCC may delete a function that only prefetches. */
-  }
-}
-
-void nesti_prefetch_filters(const nesti_ranker *ranker, nesti_rows rows) {
-  for (size_t i = 0; rows.count > 0 && i < ranker->query->filter_count; i++) {
-    prefetch_rows(&ranker->filter_readers[i], rows);
-  }
-}
-
 nesti_rows nesti_list_leading(const nesti_ranker *ranker, nesti_rows rows, nesti_range_test test,
                               int64_t *list) {
   nesti_mask kept = nesti_full_mask(rows.count);

@@ -32,9 +32,6 @@ bool nesti_all_pass(const nesti_ranker *ranker, const nesti_reader *reader, nest
 /* The rows that pass the filters. */
 nesti_rows nesti_filter(const nesti_ranker *ranker, nesti_rows rows, nesti_row_list *list);
 
-/* Starts to fetch what the filters will read of some listed rows, which lie close together. */
-void nesti_prefetch_filters(const nesti_ranker *ranker, nesti_rows rows);
-
 /* For a scan that has read these rows, in a query with keys. */
 nesti_upcoming nesti_upcoming_of(const nesti_ranker *ranker, nesti_rows rows);
 
