@@ -9,7 +9,7 @@
  *   words/      Takes the place of partition/ where a row fits in 64 bits.
  *
  * They share scan/ (the ranking's state; reading and filtering columns), sort/ (sorting on one
- * worker) and simd/ (the item, and the innermost loops). docs/internals/ranking.md has the
+ * worker) and simd/ (the item, the word and the innermost loops). docs/internals/ranking.md has the
  * reasons. */
 #include "rank/cpu/encode/dictionary.h"
 #include "rank/cpu/encode/intern.h"

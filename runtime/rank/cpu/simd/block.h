@@ -1,6 +1,7 @@
 /* simd/ holds the innermost loops of ranking on the CPU, here called kernels. They work on plain
- * arrays, and are compiled for each instruction set in isa.h. Read this file and item.h first, then
- * the tables of kernels: code_kernels.h, text_kernels.h, scan_kernels.h and item_kernels.h. */
+ * arrays, and are compiled for each instruction set in isa.h. Read this file, item.h and word.h
+ * first, then the tables of kernels: code_kernels.h, text_kernels.h, scan_kernels.h, item_kernels.h
+ * and word_kernels.h. */
 #ifndef NESTRT_RANK_CPU_SIMD_BLOCK_H
 #define NESTRT_RANK_CPU_SIMD_BLOCK_H
 

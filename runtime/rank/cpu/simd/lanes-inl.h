@@ -70,7 +70,7 @@ struct front_table {
   alignas(32) uint32_t indices[1 << LANES][LANES == 8 ? 2 : 2 * LANES] = {};
   constexpr front_table() {
     for (int set = 0; set < 1 << LANES; set++) {
-      for (int64_t step = 0, place = 0; step < 2 * LANES; step++) {
+      for (int64_t step = 0, place = 0; step < 2 * int64_t{LANES}; step++) {
         const int64_t lane = step % LANES;
         if ((set >> lane & 1) != (step < LANES)) {
           continue;

@@ -12,12 +12,12 @@ enum {
   FEW_PARTITIONS = 64, /* So many may be smaller than that. */
   PARTITIONS_PER_WORKER = 16,
   /* In the sample, no partition may exceed this part of a worker's share. */
-  PARTITIONS_PER_SHARE = 4,
+  SAMPLED_PER_SHARE = 4,
   /* The buckets reach beyond the sample by this part of its range on each side. */
   MARGIN_PARTS = 8,
   /* Reading a row's order columns again costs about this many times what words save on a row. */
   ROWS_PER_TIE = 12,
-  STRETCHES = 8,
+  STRETCHES = 8, /* See neighbours_would_tie. */
   STRETCH_ROWS = 32
 };
 
@@ -126,7 +126,7 @@ bool nesti_lay_out_words(nesti_ranker *ranker, const nesti_sample *sample,
   /* A bucket's number is found by a signed subtraction, which must not wrap. */
   if (code_bits < 0 || items->key_bits - shift > NESTI_WORD_BITS ||
       has_overfull_bucket(items, sample, shift,
-                          sample->count / ranker->threads / PARTITIONS_PER_SHARE)) {
+                          sample->count / ranker->threads / SAMPLED_PER_SHARE)) {
     return false;
   }
   const int64_t span = (int64_t)((max >> shift) - (min >> shift));
