@@ -23,7 +23,13 @@ QueryFields = tuple[
 
 def version() -> str: ...
 def create_runtime(
-    backend: int, threads: int, device: int, queue_capacity: int, arena_bytes: int, step_limit: int, /
+    backend: int,
+    threads: int,
+    device: int,
+    queue_capacity: int,
+    arena_bytes: int,
+    step_limit: int,
+    /,
 ) -> tuple[Handle, int]:
     """The runtime, and its number of threads."""
 
