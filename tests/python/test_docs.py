@@ -1,6 +1,8 @@
 """The examples in the manual assert their own results."""
 
 import doctest
+import os
+import subprocess
 
 import numpy as np
 import pytest
@@ -15,6 +17,15 @@ def test_the_examples():
     names = {}
     for block in blocks:
         exec(block, names)
+
+
+def test_the_example_of_nest_rank(tmp_path):
+    (script,), (shown,) = (code_blocks("nest-rank.md", kind) for kind in ("sh", "text"))
+    path = f"{os.environ['NESTRT_BUILD']}/bin:{os.environ['PATH']}"
+    printed = subprocess.check_output(
+        ["sh", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, text=True
+    )
+    assert printed == shown
 
 
 @pytest.mark.parametrize("name", ["rank", "rank_axis", "task"])
