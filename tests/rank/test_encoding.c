@@ -146,6 +146,23 @@ Test(encoding, a_key_that_seems_constant_is_checked) {
   workbench_clear(&table.bench);
 }
 
+/* A constant float is surveyed and takes no bits, so the guessed key after it is the only one. */
+Test(encoding, a_key_that_seems_constant_after_a_constant_one_is_checked) {
+  scenario table;
+  start_scenario(&table, 1, ROWS);
+  add_key(&table, (recipe){.type = NEST_FLOAT64, .distinct = 1});
+  cell *cells = workbench_allocate(&table.bench, ROWS, sizeof *cells);
+  for (int64_t row = 0; row < ROWS; row++) {
+    cells[row].number = row == UNSEEN_ROW;
+  }
+  add_cells(&table, true, NEST_INT32, cells);
+  add_order(&table, (recipe){.type = NEST_INT64, .distinct = ROWS, .pattern = RISING},
+            NEST_ASCENDING);
+  table.query.k = 1;
+  cr_expect(expect_right(&table, "constants", 0) & NESTI_RANK_WRONG_GUESS);
+  workbench_clear(&table.bench);
+}
+
 /* Interning compares texts only when their hashes are equal, so no table could show a fault here.
  */
 Test(encoding, texts_are_told_apart_by_their_own_bytes_alone) {

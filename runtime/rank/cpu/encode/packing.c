@@ -125,8 +125,6 @@ static bool make_field(nesti_ranker *ranker, const packing_request *request, siz
   field->missing_first =
       survey.has_missing && request->is_order && query->missing == NEST_MISSING_FIRST;
   lay_out(field, &survey, request->is_order && query->order[number].direction == NEST_DESCENDING);
-  /* A packing of no bits is never encoded, so its guess would go unchecked. */
-  field->greatest += number == 0 && field->guessed && field->greatest == 0;
   return true;
 }
 
@@ -167,6 +165,8 @@ static bool pack(nesti_ranker *ranker, const packing_request *request, nesti_pac
       return false;
     }
     nesti_field *field = &packing->fields[packing->field_count];
+    /* Rows may skip a packing of no bits, which would leave its guess unchecked. */
+    field->greatest += packing->bits == 0 && field->guessed && field->greatest == 0;
     if (request->is_order) {
       place_order_field(field, packing);
     } else {
