@@ -25,6 +25,12 @@ Test(numbers, missing_values) {
   expect_rows(column_of(',', "NA|2||1"), "--by v -k 1", "dba");
 }
 
+Test(numbers, padded_cells_keep_their_rows_among_plain_and_missing_ones) {
+  expect_ascending(',', "4.5| 2.5|-|7.|1.5 |.|6.25| -3.5 |.5", "hiebagd");
+  expect_ascending(',', "40| 20|-|70|10 |NA| -30 ", "gebad");
+  expect_rows(column_of(',', "4.5| 2.5|-999.0|1.5 "), "--asc v --na -999", "dba");
+}
+
 Test(numbers, decimal_mark_comes_from_the_column_or_else_the_file) {
   expect_ascending(',', "1.234|5", "ab");
   expect_ascending(',', "1,234|5", "ba");

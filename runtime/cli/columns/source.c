@@ -174,10 +174,14 @@ HOT_LOOP static void find_cells(const source *from, const chunk *part, size_t fi
   }
 }
 
-/* Cells are tried as they stand. Only one that fails is trimmed, or may be missing. */
+/* Cells are tried as they stand. Only one that fails is trimmed, or may be missing. The trimmed
+ * ones are then encoded together, which is faster than one by one. */
 static bool convert_cells(conversion *job, const span *texts, size_t count, size_t first_row) {
   word *values = job->values + first_row;
   bool numbers_may_be_missing = job->from->settings->missing_word_count > 0;
+  span trimmed[MAX_BATCH_CELLS];
+  size_t places[MAX_BATCH_CELLS];
+  size_t trimmed_count = 0;
   for (size_t i = 0; i < count; i++) {
     if (!numbers_may_be_missing) {
       i += encode_words(texts + i, count - i, &job->written, values + i);
@@ -192,9 +196,18 @@ static bool convert_cells(conversion *job, const span *texts, size_t count, size
     } else if (is_foreign(job->from, text)) {
       bool is_real = type_of(job->written.form) == NEST_FLOAT64;
       values[i] = is_real ? (word){.real = -DBL_MAX} : (word){.integer = INT64_MIN};
-    } else if (!encode_words(&text, 1, &job->written, values + i)) {
-      return false;
+    } else {
+      trimmed[trimmed_count] = text;
+      places[trimmed_count++] = i;
     }
+  }
+  word encoded[MAX_BATCH_CELLS];
+  if (trimmed_count > 0 &&
+      encode_words(trimmed, trimmed_count, &job->written, encoded) < trimmed_count) {
+    return false;
+  }
+  for (size_t i = 0; i < trimmed_count; i++) {
+    values[places[i]] = encoded[i];
   }
   return true;
 }

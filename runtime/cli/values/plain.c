@@ -23,7 +23,8 @@ static inline uint64_t digits_at(const char *text) {
   return word_at(text) ^ '0' * EACH_BYTE;
 }
 
-/* For a word or a vector. Its lowest bit is the top one of the first byte that is no digit. */
+/* Zero for a word of digits. Otherwise its lowest set bit is the top bit of the first byte that is
+ * no digit. A macro, so that it takes a vector of words too. */
 #define NON_DIGITS(digits) ((((digits) + 0x76 * EACH_BYTE) | (digits)) & 0x80 * EACH_BYTE)
 
 /* Reads 1 to 8 digits, with no branch on their number. */
@@ -124,12 +125,21 @@ static inline void read_short_decimals(decimals *batch, size_t first, char mark)
   memcpy(batch->misfits + first, &misfits, VECTOR_BYTES);
 }
 
-/* Stops at a cell that is empty or begins with a letter, as missing ones do. One that is too short
- * or too long gets only zeros, and so has no mark. */
-static inline size_t load_decimals(const span *texts, size_t count, decimals *batch) {
+/* True of every decimal, and false of cells that are padded or missing. */
+static inline bool has_ends_of_decimal(span text, char mark) {
+  if (span_is_empty(text) || *text.begin < ',' || *text.begin > '9') {
+    return false;
+  }
+  return __builtin_expect(is_digit(text.end[-1]), true) ||
+         (text.end[-1] == mark && span_length(text) > 1 && is_digit(text.end[-2]));
+}
+
+/* Stops at a cell that is plainly no decimal, since work on those after it would be wasted. One
+ * that is too short or too long gets only zeros, and so has no mark. */
+static inline size_t load_decimals(const span *texts, size_t count, char mark, decimals *batch) {
   static const uint64_t ONES_THEN_ZEROS[] = {UINT64_MAX, UINT64_MAX, 0, 0};
   size_t i = 0;
-  for (; i < count && *texts[i].begin <= '9' && !span_is_empty(texts[i]); i++) {
+  for (; i < count && has_ends_of_decimal(texts[i], mark); i++) {
     const char *text = texts[i].begin;
     size_t length = span_length(texts[i]);
     length = length >= SHORTEST_DECIMAL && length <= LONGEST_DECIMAL ? length : 0;
@@ -168,11 +178,11 @@ static __attribute__((noinline)) bool read_any_decimal(span text, char mark, dou
 HOT_LOOP size_t encode_plain_reals(const span *texts, size_t count, const notation *written,
                                    word *values) {
   const char mark = (char)written->mark;
+  decimals batch;
+  count = load_decimals(texts, count, mark, &batch);
   for (size_t i = 0; written->form == FORM_PLAIN_REAL_BUT_TENS && i < count; i++) {
     count = ends_like_version(texts[i]) ? i : count;
   }
-  decimals batch;
-  count = load_decimals(texts, count, &batch);
   for (size_t first = 0; first < count; first += LANES) {
     read_short_decimals(&batch, first, mark);
   }

@@ -1,4 +1,5 @@
-/* The fast encoders of plain numbers. Each works as encode_words does. */
+/* The fast encoders of plain numbers. Each works as encode_words does, and reads up to 16 bytes
+ * from the start of a cell, so the cells must lie in a padded input. */
 #ifndef NEST_RANK_PLAIN_H
 #define NEST_RANK_PLAIN_H
 
