@@ -16,6 +16,19 @@ nesti_require(NESTRT_XXHASH_INCLUDE_DIR xxHash libxxhash-dev xxhash-devel xxhash
 find_path(NESTRT_HIGHWAY_INCLUDE_DIR hwy/contrib/sort/vqsort-inl.h)
 nesti_require(NESTRT_HIGHWAY_INCLUDE_DIR Highway libhwy-dev highway-devel libhwy)
 
+# ops/cpu/words.cc calls inner functions of vqsort that early releases often changed. Recent releases
+# keep their version in another file, and so pass.
+if(EXISTS "${NESTRT_HIGHWAY_INCLUDE_DIR}/hwy/highway.h")
+  file(STRINGS "${NESTRT_HIGHWAY_INCLUDE_DIR}/hwy/highway.h" nesti_highway_version
+    REGEX "^#define HWY_(MAJOR|MINOR|PATCH) ")
+  list(TRANSFORM nesti_highway_version REPLACE "[^0-9]" "")
+  list(JOIN nesti_highway_version . nesti_highway_version)
+  if(nesti_highway_version AND nesti_highway_version VERSION_LESS 1.0.3)
+    message(FATAL_ERROR "nestrt needs Highway 1.0.3 or later, and ${NESTRT_HIGHWAY_INCLUDE_DIR} has "
+      "${nesti_highway_version}. Set NESTRT_HIGHWAY_INCLUDE_DIR to the headers of a later one.")
+  endif()
+endif()
+
 if(NESTRT_SAMPLES) # For nest-rank.
   find_path(NESTRT_FAST_FLOAT_INCLUDE fast_float/fast_float.h)
   nesti_require(NESTRT_FAST_FLOAT_INCLUDE fast_float libfast-float-dev fast_float-devel fast_float)
