@@ -16,7 +16,8 @@ elseif(NOT NESTRT_CUDA)
 endif()
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS} AND NESTRT_PORTABLE)
-  set(CMAKE_CUDA_ARCHITECTURES "${NESTRT_FALLBACK_ARCHITECTURES}") # Whatever GPU is present.
+  # A package is for other machines, so this one's GPU has no say.
+  set(CMAKE_CUDA_ARCHITECTURES "${NESTRT_FALLBACK_ARCHITECTURES}")
 elseif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   # CMake looks for GPUs as it enables the language. Left unset, this would cache nvcc's default.
   set(CMAKE_CUDA_ARCHITECTURES 75)

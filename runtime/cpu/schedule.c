@@ -132,6 +132,7 @@ typedef struct work {
   nesti_record *record;
 } work;
 
+/* Whether a searcher should go to sleep, for borrow_searcher. */
 static bool should_give_way(nesti_cpu_pool *pool) {
   const int wanted = atomic_load_explicit(&pool->places_wanted, memory_order_relaxed);
   return wanted > 0 && wanted > atomic_load(&pool->asleep);
@@ -243,9 +244,10 @@ nest_status nesti_cpu_start(nesti_backend *backend, nest_run *run, bool then_hel
   return NEST_OK;
 }
 
-/* Has a searcher go to sleep, and borrows it. If a searcher were handed the run instead, it would
- * stay awake for the next one too. One that has just ended a run takes a moment to start searching.
- */
+/* A caller can run its own run only in place of a sleeping worker. So this asks a searcher to go to
+ * sleep, and borrows it; NULL if none does. Queueing the run instead would keep the searcher awake,
+ * and every later run would be queued too. The first looks wait for a worker that has just ended a
+ * run, and is not yet counted as a searcher. */
 static nesti_cpu_worker *borrow_searcher(nesti_cpu_pool *pool) {
   nesti_cpu_worker *worker = NULL;
   backoff waiting = {0};
