@@ -8,8 +8,8 @@
 
 /* Rates are in bytes of columns a nanosecond, which is GB/s. */
 enum {
-  PRUNING_RATE = 3,  /* Of a CPU worker, with a k that leaves out most rows. */
-  SORTING_RATE = 1,  /* Of a CPU worker that keeps every row. */
+  PRUNING_RATE = 5,  /* Of a CPU worker, with a k that leaves out most rows. */
+  SORTING_RATE = 2,  /* Of a CPU worker that keeps every row. */
   COPYING_RATE = 10, /* Of a worker that fills pinned memory. */
   LINK_RATE = 25,    /* PCIe 4.0. */
   CALL_NANOSECONDS = 300000,

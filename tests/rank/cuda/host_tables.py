@@ -55,14 +55,14 @@ class Auto(unittest.TestCase):
         self.assertLess(stats["copied_bytes"], 4096)
 
     def test_once_it_is_started_a_larger_table_goes_to_the_device(self):
-        output, stats = simulate("auto", "host-table", "200000 0 3 1 buffer")
+        output, stats = simulate("auto", "host-table", "400000 0 3 1 buffer")
         self.assertEqual(output, STARTED)
-        self.assertGreater(stats["copied_bytes"], 200000 * 16)
+        self.assertGreater(stats["copied_bytes"], 400000 * 16)
 
     def test_rankings_start_cuda_when_together_they_would_have_paid_for_it(self):
-        # Each would save 6.4 MB / 2 GB/s - 0.3 ms - 12.8 MB / 20 GB/s = 2.26 ms, of 500.
-        self.assertEqual(simulate("auto", "host-table", "400000 0 400000 221")[0], NOT_STARTED)
-        output, _ = simulate("auto", "host-table", "400000 0 400000 222", "--devices 0")
+        # Each would save 6.4 MB / 4 GB/s - 0.3 ms - 12.8 MB / 20 GB/s = 0.66 ms, of 500.
+        self.assertEqual(simulate("auto", "host-table", "400000 0 400000 757")[0], NOT_STARTED)
+        output, _ = simulate("auto", "host-table", "400000 0 400000 758", "--devices 0")
         self.assertEqual(output, "backend 2, device -1, plug-in 1\n")
 
     def test_the_application_starts_cuda_after_creating_the_runtime(self):

@@ -155,7 +155,7 @@ Test(host_tables, auto_turns_to_the_cpu_when_the_device_is_full) {
   start_with_allocator(NEST_BACKEND_AUTO, 1);
   most_bytes = 0;
   scenario table;
-  start_wide_table(&table, 5, 30000, 0);
+  start_wide_table(&table, 5, 60000, 0);
   expect_right_ranking(&table, "on the CPU");
   cr_expect_gt(refusals, 0);
   workbench_clear(&table.bench);
