@@ -19,7 +19,8 @@ target_link_options(test-rank-batches PRIVATE LINKER:--wrap=nesti_stage_start
 nestrt_add_criterion_test(rank/batches 600 "" $<TARGET_FILE:test-rank-batches>)
 
 # The CPU's methods, through the private entry point, with faults put into the core's services.
-add_executable(test-rank-methods directed.c test_cutoff.c test_encoding.c test_faults.c test_methods.c)
+add_executable(test-rank-methods
+  directed.c test_cutoff.c test_encoding.c test_faults.c test_methods.c test_word_sort.c)
 target_link_libraries(test-rank-methods PRIVATE
   PkgConfig::CRITERION rank_reference nestrt_private nestrt::static)
 target_link_options(test-rank-methods PRIVATE

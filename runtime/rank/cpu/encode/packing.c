@@ -6,7 +6,8 @@
 enum {
   MIN_ROWS_TO_GUESS = 1 << 14,
   MOST_KEYS_TO_GUESS = 8, /* With more, some guess would likely be wrong. */
-  /* A field that is kept was guessed or takes a bit, and one more is laid out to be judged. */
+  /* At most 64 fields fit in a word, and one more is made before it is found not to. Constant
+   * columns get no field unless they were guessed, and those are few. */
   MOST_FIELDS = 65
 };
 
@@ -51,8 +52,8 @@ static bool choose_narrowing(const nesti_ranker *ranker, nesti_reader *reader) {
   int64_t list[NESTI_BLOCK_ROWS];
   nest_text_buffer sample[NESTI_BLOCK_ROWS];
   nesti_mask nulls;
-  nesti_rows rows =
-      nesti_sample_rows(ranker, nesti_min(NESTI_BLOCK_ROWS, ranker->query->row_count), 0, list);
+  const int64_t draws = nesti_min(NESTI_BLOCK_ROWS, ranker->query->row_count);
+  const nesti_rows rows = nesti_sample_rows(ranker, draws, nesti_block(0, draws), list);
   nesti_read_text(reader, rows, sample, &nulls);
   return nesti_choose_shift(&reader->wide, sample, rows.count);
 }
@@ -71,9 +72,12 @@ static bool guess(const nesti_ranker *ranker, const packing_request *request, si
       request->count > (request->is_order ? 1 : MOST_KEYS_TO_GUESS)) {
     return false;
   }
-  const nesti_slack slack = request->is_order                  ? NESTI_ORDER_SLACK
-                            : number == 0 && !reader->nullable ? NESTI_KEY_SLACK
-                                                               : NESTI_LEAST_SLACK;
+  /* Counting groups' sizes takes a counter for every code, and slack multiplies the later keys'. */
+  const bool may_be_loose =
+      number == 0 && !reader->nullable && (request->count == 1 || !ranker->census);
+  const nesti_slack slack = request->is_order ? NESTI_ORDER_SLACK
+                            : may_be_loose    ? NESTI_KEY_SLACK
+                                              : NESTI_LEAST_SLACK;
   return nesti_guess_column(ranker, reader, slack, survey);
 }
 

@@ -6,6 +6,7 @@
 
 enum {
   FEWEST_SHARED_DRAWS = 2048, /* Fewer take less time than waking a worker. */
+  MOST_DRAWS = 1 << 22,       /* Times NEST_MAX_ROWS, this still fits an int64_t. */
   PIECE_DRAWS = 128,
   MOST_PIECES = 32
 };
@@ -17,13 +18,12 @@ int64_t nesti_sample_place(int64_t total, int64_t draws, int64_t index) {
   return total * index / draws + (int64_t)((__uint128_t)noise * share >> 64);
 }
 
-nesti_rows nesti_sample_rows(const nesti_ranker *ranker, int64_t draws, int64_t first,
+nesti_rows nesti_sample_rows(const nesti_ranker *ranker, int64_t draws, nesti_rows block,
                              int64_t *list) {
-  int count = nesti_block(first, draws).count;
-  for (int i = 0; i < count; i++) {
-    list[i] = nesti_sample_place(ranker->query->row_count, draws, first + i);
+  for (int i = 0; i < block.count; i++) {
+    list[i] = nesti_sample_place(ranker->query->row_count, draws, block.first + i);
   }
-  return (nesti_rows){0, list, count};
+  return (nesti_rows){0, list, block.count};
 }
 
 /* Whether items, in input order, clearly tend to beat those that lie a quarter of the sample before
@@ -60,10 +60,8 @@ static void draw_piece(void *context, int64_t piece, int worker) {
   int64_t count = 0;
   for (int64_t first = first_draw(pass, piece); first < end; first += NESTI_BLOCK_ROWS) {
     int64_t drawn[NESTI_BLOCK_ROWS];
-    const nesti_rows rows = {0, drawn, nesti_block(first, end).count};
-    for (int i = 0; i < rows.count; i++) {
-      drawn[i] = nesti_sample_place(pass->ranker->query->row_count, pass->sample->draws, first + i);
-    }
+    const nesti_rows rows =
+        nesti_sample_rows(pass->ranker, pass->sample->draws, nesti_block(first, end), drawn);
     nesti_row_list list;
     const nesti_rows selected = nesti_select(pass->ranker, rows, NULL, &list);
     nesti_encode_items(pass->ranker, selected, items + count);
@@ -94,7 +92,7 @@ static bool draw(drawing *pass) {
 
 bool nesti_take_sample(nesti_ranker *ranker, int64_t draws, nesti_sample *sample) {
   int64_t rows = ranker->query->row_count;
-  draws = nesti_min(draws, rows);
+  draws = nesti_min(nesti_min(draws, rows), MOST_DRAWS);
   if (sample->draws >= draws) {
     return true;
   }

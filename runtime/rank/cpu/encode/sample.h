@@ -18,9 +18,8 @@ typedef struct nesti_sample {
  * pseudo-random one in part `index`. A fixed step could be fooled by periodic data. */
 int64_t nesti_sample_place(int64_t total, int64_t draws, int64_t index);
 
-/* Lists, in `list`, the rows that are drawn by one block of draws, beginning with draw number
- * `first`. */
-nesti_rows nesti_sample_rows(const nesti_ranker *ranker, int64_t draws, int64_t first,
+/* Lists, in `list`, the table's rows that one `block` of a sample's `draws` picks. */
+nesti_rows nesti_sample_rows(const nesti_ranker *ranker, int64_t draws, nesti_rows block,
                              int64_t *list);
 
 /* Makes sure that `sample`, which starts zeroed, has at least `draws` draws. A smaller one is

@@ -15,15 +15,15 @@ enum {
   LOGGED_PER_KEPT = 4, /* A log starts with room for this many rows for each that is kept. */
   SHORTEST_RUN = 16,   /* Shorter runs of equal keys do not count as runs. */
   RUN_SAMPLES = 256,   /* How many rows are looked at to detect runs. */
-  DENSE_ENTRIES_PER_GROUP =
-      8,                 /* A dense table may have this many entries for each group that exists, */
-  SMALL_TABLE = 1 << 11, /* and this many more. */
+  /* A dense table may have this many entries for each group that exists, and SMALL_TABLE more. */
+  DENSE_ENTRIES_PER_GROUP = 8,
+  SMALL_TABLE = 1 << 11,
   /* Its range is wider than the sample's by this many of the gaps between sampled keys. */
   MARGIN_IN_DRAWS = 8,
   /* The room in a table of hot keys, for each distinct key in the sample. */
   HOT_PER_SAMPLED_KEY = 3,
-  WORKERS_PER_SAMPLE = 8,
-  SMALL_SAMPLE = 1 << 11,
+  WORKERS_PER_SAMPLE = 8, /* With n times as many workers, the plan's sample is n times smaller, */
+  SMALL_SAMPLE = 1 << 11, /* down to this many draws. */
   MOST_SAMPLE_GROWTH = 5,
   MOST_GROUPS = 1 << 30
 };

@@ -291,7 +291,7 @@ static void move_last_texts(const segment *part, text_sink sink, const char *end
   }
 }
 
-/* Returns where the last of the texts to begin does so. */
+/* Returns the greatest offset at which one of the texts begins. */
 static inline int64_t load_listed_offsets(segment part, nest_type offset_type,
                                           nest_text_buffer *restrict texts) {
   const int64_t size = nesti_type_bytes(offset_type);

@@ -140,7 +140,7 @@ void mark_bounded(const uint64_t *codes, const uint32_t *groups, int count, cons
 template <class D>
 HWY_INLINE void load_pairs(D d, const uint64_t *words, hn::Vec<D> &firsts, hn::Vec<D> &seconds) {
 #if HWY_TARGET != HWY_SCALAR
-  if constexpr (lanes_of < D >> 1) {
+  if constexpr (lanes_of<D> != 1) {
     const auto low = hn::LoadU(d, words);
     const auto high = hn::LoadU(d, words + lanes_of<D>);
     firsts = hn::ConcatEven(d, high, low);
@@ -399,7 +399,6 @@ const nesti_scan_kernels kernels = {.mark_outside = mark_outside,
                                     .add_grades = add_grades,
                                     .mark_members = mark_members,
                                     .list_bits = list_bits,
-
                                     .widen_range = widen_range};
 
 } // namespace HWY_NAMESPACE

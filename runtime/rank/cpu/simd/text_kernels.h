@@ -42,7 +42,7 @@ typedef struct nesti_text_coding {
   uint8_t span[NESTI_HEAD_BYTES];    /* The greatest byte, less `low`. */
   uint8_t may_end[NESTI_HEAD_BYTES]; /* 0 or 1. The radix, span + may_end + 1, is at most 256. */
   /* What nesti_weigh_digits derives for each word. */
-  struct nesti_word_weights {
+  struct {
     uint64_t excess[3]; /* For joining 1, 2 and 4 digits to as many more. */
     uint64_t radix;     /* Of all eight, modulo 2^64. */
   } words[NESTI_HEAD_WORDS];

@@ -105,7 +105,7 @@ void nesti_next_ranks(nest_ties ties, const nesti_sorted_rows *rows, nesti_rank_
     cursor->at += count;
     return;
   }
-  /* A rank is the mean of two halves, each the first or the last rank that its class uses up. */
+  /* How far a rank lies from the first that its class uses up towards the last, in halves. */
   const int64_t last_halves = !rows->has_ties         ? 0
                               : ties == NEST_TIES_MAX ? 2
                                                       : ties == NEST_TIES_AVERAGE;

@@ -10,8 +10,8 @@
 enum {
   /* No partition may exceed this part of a worker's share, as each worker has room for it twice. */
   PARTITIONS_PER_SHARE = 3,
-  /* A result is made early only if that leaves room for no more than an offset for this many rows.
-   */
+  /* A result that is made before the groups are counted has an offset for each possible key. That
+   * is done only if there are this many rows for each. */
   ROWS_PER_EARLY_OFFSET = 4,
   CHAINS_PER_PIECE = 1 << 12
 };

@@ -104,10 +104,7 @@ typedef struct upcoming_values {
 } upcoming_values;
 
 static upcoming_values find_upcoming(const nesti_reader *reader, int64_t row) {
-  const nesti_placed_chunk *place = reader->chunks;
-  for (int64_t count = reader->chunk_count; count > 1; count -= count / 2) {
-    place += place[count / 2].first_row <= row ? count / 2 : 0;
-  }
+  const nesti_placed_chunk *place = nesti_chunk_of(reader, row);
   const nest_column *chunk = place->chunk;
   const int64_t stride = chunk->type == NEST_BIT ? 0 : nesti_stride(chunk);
   return row - place->first_row < chunk->length && stride > 0 && stride <= 8
