@@ -331,10 +331,8 @@ HWY_INLINE words append_digits(word_coder &coder, words bytes, words ends, words
 template <int WORDS, bool IS_FIRST>
 bool append_window(const nesti_text_block *block, const nesti_text_coding *coding, int at,
                    uint64_t *HWY_RESTRICT numbers) {
-  word_coder coders[WORDS];
-  for (int w = 0; w < WORDS; w++) {
-    coders[w] = make_coder(coding, at + 8 * w);
-  }
+  /* Not filled in a loop: GCC cannot compile the struct's default constructor for NEON. */
+  word_coder coders[2] = {make_coder(coding, at), make_coder(coding, at + 8 * (WORDS - 1))};
   const words shortest = hn::Set(d, (uint64_t)coding->shortest);
   const words longest = hn::Set(d, (uint64_t)coding->longest);
   words misfits = hn::Zero(d); /* Gets its top bit from any length that is out of range. */
