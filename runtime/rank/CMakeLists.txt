@@ -33,6 +33,7 @@ target_sources(nestrt_objects PRIVATE
   cpu/prune/pass.c
   cpu/prune/plan.c
   cpu/prune/prune.c
+  cpu/scan/morsels.c
   cpu/scan/ranker.c
   cpu/scan/reader.c
   cpu/scan/select.c

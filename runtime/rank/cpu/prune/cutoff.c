@@ -230,9 +230,9 @@ static void scan_morsels(void *context, int64_t number, int worker) {
                  .table = table_of(round, number),
                  .log = nesti_open_log(pass, number)};
   clear_table(pass->plan, own.table);
-  for (int64_t row = 0, end = 0; nesti_take_morsel(pass, &row, &end);) {
-    for (; row < end; row += NESTI_BLOCK_ROWS) {
-      scan_block(&own, nesti_block(row, end));
+  for (nesti_morsel morsel = {0}; nesti_next_in_round(pass, &morsel);) {
+    for (int64_t row = morsel.begin; row < morsel.end; row += NESTI_BLOCK_ROWS) {
+      scan_block(&own, nesti_block(row, morsel.end));
     }
   }
   if (own.waiting > 0) {

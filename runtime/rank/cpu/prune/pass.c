@@ -3,8 +3,9 @@
 #include "rank/cpu/scan/select.h"
 
 enum {
-  MORSEL_ROWS = 1 << 15,
-  MORSELS_PER_WORKER = 8,
+  /* If a few workers fill the logs that were meant for all, doubling theirs may take this many
+   * times the memory. */
+  UNEVEN_GROWTH = 5,
   LOG_AHEAD_BYTES = 4096
 };
 
@@ -33,8 +34,17 @@ void nesti_close_pass(nesti_prune_pass *pass) {
 }
 
 bool nesti_run_round(nesti_prune_pass *pass, nesti_loop_body body, void *context) {
-  pass->morsels_taken = 0;
-  return nesti_ranker_for(pass->ranker, pass->plan->workers, body, context);
+  const nesti_prune_plan *plan = pass->plan;
+  nesti_cut_morsels(pass->ranker, plan->workers, &pass->morsels);
+  pass->morsels.backwards = plan->backwards;
+  /* Where that would not fit, a worker stops soon after its share. If the pool's other threads are
+   * busy, its thread then goes on as the next worker, with empty logs. */
+  if (UNEVEN_GROWTH * plan->workers * (plan->log_items + plan->cold_log_items) >
+      plan->most_log_items) {
+    const int64_t share = pass->morsels.count / plan->workers;
+    pass->morsels.most_for_one = share + share / 8;
+  }
+  return nesti_ranker_for(pass->ranker, plan->workers, body, context);
 }
 
 static nesti_rank_item *allocate_items(const nesti_prune_pass *pass, int64_t count) {
@@ -49,19 +59,6 @@ nesti_log nesti_open_log(nesti_prune_pass *pass, int64_t number) {
     pass->abandoned = true;
   }
   return log;
-}
-
-bool nesti_take_morsel(nesti_prune_pass *pass, int64_t *begin, int64_t *end) {
-  const int64_t rows = pass->ranker->query->row_count;
-  const int64_t count = nesti_max(rows / MORSEL_ROWS, MORSELS_PER_WORKER * pass->plan->workers);
-  int64_t morsel = atomic_fetch_add_explicit(&pass->morsels_taken, 1, memory_order_relaxed);
-  if (morsel >= count || pass->abandoned || nesti_ranker_halted(pass->ranker)) {
-    return false;
-  }
-  morsel = pass->plan->backwards ? count - 1 - morsel : morsel;
-  *begin = nesti_slice_begin(rows, count, morsel);
-  *end = nesti_slice_begin(rows, count, morsel + 1);
-  return true;
 }
 
 bool nesti_grow_log(nesti_prune_pass *pass, nesti_log *log) {

@@ -1,5 +1,5 @@
 /* What the workers share while they prune. A round is one scan of the table, in which they take
- * morsels, or slices of it, from a counter. Each appends to its own log the rows that may be kept.
+ * morsels. Each appends to its own log the rows that may be kept.
  * The logs are then sorted like any other rows, which also settles ties, and the order columns that
  * a code leaves out. */
 #ifndef NESTRT_RANK_CPU_PRUNE_PASS_H
@@ -7,6 +7,7 @@
 
 #include "rank/cpu/partition/partition.h"
 #include "rank/cpu/prune/plan.h"
+#include "rank/cpu/scan/morsels.h"
 
 typedef struct nesti_log {
   nesti_rank_item *items;
@@ -19,7 +20,7 @@ typedef struct nesti_prune_pass {
   const nesti_prune_plan *plan;
   nesti_log *logs; /* For each of plan->workers, and then their cold logs, if any. */
   int64_t log_count;
-  _Atomic int64_t morsels_taken;
+  nesti_morsels morsels;
   _Atomic int64_t spare_log_items; /* How much the logs may still grow, in all. */
   atomic_bool abandoned; /* A log could not grow, so the whole table will be partitioned instead. */
 } nesti_prune_pass;
@@ -35,9 +36,11 @@ bool nesti_run_round(nesti_prune_pass *pass, nesti_loop_body body, void *context
  * else abandons the pass. */
 nesti_log nesti_open_log(nesti_prune_pass *pass, int64_t number);
 
-/* Gives the rows of the next morsel, or returns false if the worker should stop. Each worker meets
+/* Takes the next morsel, or returns false if the worker should stop. Each worker meets
  * its rows in input order, unless the plan is backwards. */
-bool nesti_take_morsel(nesti_prune_pass *pass, int64_t *begin, int64_t *end);
+static inline bool nesti_next_in_round(nesti_prune_pass *pass, nesti_morsel *morsel) {
+  return !pass->abandoned && nesti_take_morsel(&pass->morsels, morsel);
+}
 
 /* Doubles a log's capacity, which is at least a block; or else abandons the pass and returns false.
  */

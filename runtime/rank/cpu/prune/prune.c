@@ -164,10 +164,10 @@ static void run_worker(void *context, int64_t number, int worker) {
     own.cold_log = nesti_open_log(pass, number + round->plan.workers);
   }
   bool has_room = true;
-  for (int64_t row = 0, end = 0; nesti_take_morsel(pass, &row, &end);) {
-    for (; has_room && row < end; row += NESTI_BLOCK_ROWS) {
+  for (nesti_morsel morsel = {0}; nesti_next_in_round(pass, &morsel);) {
+    for (int64_t row = morsel.begin; has_room && row < morsel.end; row += NESTI_BLOCK_ROWS) {
       nesti_row_list list;
-      has_room = offer_rows(&own, rows_to_offer(&own, nesti_block(row, end), &list));
+      has_room = offer_rows(&own, rows_to_offer(&own, nesti_block(row, morsel.end), &list));
     }
   }
   if (!pass->abandoned) {

@@ -1,6 +1,7 @@
 #include "rank/cpu/words/pages.h"
 
 #include "rank/cpu/encode/packing.h"
+#include "rank/cpu/scan/morsels.h"
 #include "rank/cpu/scan/select.h"
 
 enum {
@@ -12,7 +13,6 @@ enum {
   EXTENTS_PER_WORKER = 8,     /* At least. */
   PREFETCHED_COLUMNS = 4,
   STEP_WORDS = 32,
-  MORSEL_ROWS = 1 << 15,
   UNCACHED_WORDS = 1 << 21, /* From this many on, the pages are written past the caches. */
   AHEAD = 4                 /* How many words are read before any is stored; see sort/scatter.h. */
 };
@@ -25,7 +25,7 @@ typedef struct deal_pass {
   int64_t page_count;
   int64_t extent_pages;
   _Atomic int64_t pages_taken;
-  _Atomic int64_t rows_taken;
+  nesti_morsels morsels;
 } deal_pass;
 
 /* One worker's state. */
@@ -166,18 +166,15 @@ static void run_worker(void *context, int64_t number, int worker) {
   (void)worker;
   deal_pass *pass = context;
   nesti_pages *pages = pass->pages;
-  const int64_t rows = pass->ranker->query->row_count;
   const int64_t count = pages->partition_count;
-  const int64_t morsel_rows = nesti_slice_begin(rows, EXTENTS_PER_WORKER * pages->workers, 1);
-  const int64_t step = nesti_min(morsel_rows + NESTI_BLOCK_ROWS, MORSEL_ROWS);
   dealer own = {pass, pages->chains + number * count, pass->buffers + number * count * BUFFER_WORDS,
                 0, 0};
   memset(own.chains, 0, (size_t)count * sizeof *own.chains);
   bool is_cut = false;
-  for (int64_t first; !pages->is_abandoned && !nesti_ranker_halted(pass->ranker) &&
-                      (first = atomic_fetch_add(&pass->rows_taken, step)) < rows;) {
-    for (int64_t at = first; at < nesti_min(first + step, rows); at += NESTI_BLOCK_ROWS) {
-      is_cut |= deal_block(&own, nesti_block(at, rows));
+  for (nesti_morsel morsel = {0};
+       !pages->is_abandoned && nesti_take_morsel(&pass->morsels, &morsel);) {
+    for (int64_t at = morsel.begin; at < morsel.end; at += NESTI_BLOCK_ROWS) {
+      is_cut |= deal_block(&own, nesti_block(at, morsel.end));
     }
     if (own.chains[0].words > 0 || own.chains[count - 1].words > 0) {
       pages->is_abandoned = true;
@@ -208,6 +205,7 @@ bool nesti_fill_pages(nesti_ranker *ranker, int64_t expected_rows, nesti_pages *
                     .pages = pages,
                     .bypasses_caches = expected_rows >= UNCACHED_WORDS,
                     .extent_pages = nesti_max(extent_words >> pages->page_bits, 1)};
+  nesti_cut_morsels(ranker, pages->workers, &pass.morsels);
   pass.page_count = (nesti_min(rows, 2 * expected_rows) >> pages->page_bits) + chain_count +
                     pages->workers * pass.extent_pages;
   pages->words =
