@@ -10,7 +10,8 @@
 typedef enum fault {
   NO_MEMORY,
   CANCELLATION,
-  CANCELLATION_IN_A_SEARCH
+  CANCELLATION_IN_A_SEARCH,
+  BUSY_POOL /* Lasts through the ranking: one thread runs every index of every loop. */
 } fault;
 
 static fault armed;
@@ -50,6 +51,12 @@ static void cancel_then_run(void *context, int64_t index, int worker) {
 
 nest_status __wrap_nesti_job_for(nest_run *job, int64_t count, nesti_loop_body body, void *context,
                                  nest_error *error) {
+  if (armed == BUSY_POOL) {
+    for (int64_t index = 0; index < count; index++) {
+      body(context, index, 0);
+    }
+    return NEST_OK;
+  }
   doomed_loop loop = {job, body, context, count - 1};
   return strikes(CANCELLATION) ? __real_nesti_job_for(job, count, cancel_then_run, &loop, error)
                                : __real_nesti_job_for(job, count, body, context, error);
@@ -118,6 +125,40 @@ Test(faults, each_allocation_fails) {
 
 Test(faults, each_loop_is_cancelled) {
   sweep_every_method(CANCELLATION);
+}
+
+/* Half of the rows are in ten groups. The others are each alone, so they all go to the logs. */
+Test(faults, a_busy_pool_does_not_end_pruning) {
+  const int64_t rows = 1000000;
+  const int64_t k = 2;
+  workbench bench = {.state = 1};
+  int32_t *keys = workbench_allocate(&bench, rows, sizeof *keys);
+  float *values = workbench_allocate(&bench, rows, sizeof *values);
+  int64_t kept = 10 * k;
+  for (int64_t row = 0; row < rows; row++) {
+    const bool is_alone = random_below(&bench, 2);
+    keys[row] = (int32_t)(is_alone ? 10 + row : row % 10);
+    values[row] = (float)random_below(&bench, 1 << 20);
+    kept += is_alone;
+  }
+  nest_query query = NEST_QUERY_INIT;
+  query.keys = &(nest_column){.type = NEST_INT32, .length = rows, .values = keys};
+  query.order = &(nest_order){.column = {.type = NEST_FLOAT32, .length = rows, .values = values}};
+  query.key_count = query.order_count = 1;
+  query.k = k;
+  armed = BUSY_POOL;
+  for (int threads = 2; threads <= 32; threads *= 4) {
+    nest_runtime *runtime = open_cpu(threads);
+    nesti_rank_hooks hooks = {0};
+    nest_ranking *ranking = NULL;
+    cr_assert_eq(rank_with_hooks(runtime, &query, &hooks, &ranking, NULL), NEST_OK);
+    cr_expect_eq(ranking->row_count, kept);
+    cr_expect_eq(hooks.methods & (NESTI_RANK_HOT_KEYS | NESTI_RANK_PRUNING_ABANDONED),
+                 NESTI_RANK_HOT_KEYS, "%d workers took %x", threads, hooks.methods);
+    nest_ranking_destroy(ranking);
+    cr_assert_eq(nest_runtime_destroy(runtime, NULL), NEST_OK);
+  }
+  workbench_clear(&bench);
 }
 
 /* With the flag for empty groups the CPU sorts every row, and without it only counts most. */

@@ -17,7 +17,7 @@ typedef struct span_times {
 
 enum {
   WORKERS = 64,
-  RUNS = 7,
+  RUNS = 15,
   MOST_STEPS = 128,
   MOST_INDICES = 2048
 };
@@ -100,14 +100,14 @@ static void add_step(const step *loop, span_times *times) {
   times->loops_balanced += longest;
 }
 
-__attribute__((visibility("default"))) int64_t measure_span(const nest_query *query,
+__attribute__((visibility("default"))) int64_t measure_span(const nest_query *query, int workers,
                                                             span_times *measured);
 
-/* Returns the number of rows kept, or -1. */
-int64_t measure_span(const nest_query *query, span_times *measured) {
+/* Plans for `workers`, which is at most WORKERS. Returns the number of rows kept, or -1. */
+int64_t measure_span(const nest_query *query, int workers, span_times *measured) {
   nest_options options = NEST_OPTIONS_INIT;
   options.backend = NEST_BACKEND_CPU;
-  options.threads = WORKERS;
+  options.threads = workers;
   nest_runtime *runtime = NULL;
   if (nest_runtime_create(&options, &runtime, NULL) != NEST_OK) {
     return -1;

@@ -6,8 +6,8 @@
 
 enum {
   FEWEST_SHARED_DRAWS = 2048, /* Fewer take less time than waking a worker. */
-  PIECE_DRAWS = 128,
-  MOST_PIECES = 32
+  PIECE_DRAWS = 64,
+  MOST_PIECES = 64
 };
 
 int64_t nesti_sample_place(int64_t total, int64_t draws, int64_t index) {
@@ -92,6 +92,11 @@ static bool draw(drawing *pass) {
   return true;
 }
 
+void nesti_sort_sample(const nesti_ranker *ranker, const nesti_sample *sample) {
+  const nesti_sorter sorter = {ranker, sample->items + sample->draws, sample->draws};
+  nesti_sort(&sorter, sample->items, sample->count);
+}
+
 bool nesti_take_sample(nesti_ranker *ranker, int64_t draws, nesti_sample *sample) {
   int64_t rows = ranker->query->row_count;
   draws = nesti_min(draws, rows);
@@ -110,6 +115,6 @@ bool nesti_take_sample(nesti_ranker *ranker, int64_t draws, nesti_sample *sample
   }
   sample->selected_rows = nesti_min(rows, rows * (sample->count + 1) / draws);
   sample->improving = is_improving(&ranker->layout, items, sample->count);
-  nesti_sort(&(nesti_sorter){ranker, items + draws, draws}, items, sample->count);
+  nesti_sort_sample(ranker, sample);
   return !ranker->wrong_guess;
 }

@@ -27,4 +27,7 @@ nesti_rows nesti_sample_rows(const nesti_ranker *ranker, int64_t draws, int64_t 
  * replaced. */
 bool nesti_take_sample(nesti_ranker *ranker, int64_t draws, nesti_sample *sample);
 
+/* For a sample that was drawn in another way. Its items must have room for twice its draws. */
+void nesti_sort_sample(const nesti_ranker *ranker, const nesti_sample *sample);
+
 #endif

@@ -7,8 +7,12 @@ enum {
   /* A guessed range of numbers is wider than the sample's by this many bits. */
   KEY_SLACK_BITS = 5,
   ORDER_SLACK_BITS = 10,
-  /* Where slack is scarce, each draw brings this many adjacent rows, which cost no more misses. */
-  ROWS_PER_DRAW = 8,
+  /* Each draw brings a run of adjacent rows, which cost no more misses. The workers wait for a
+   * guess, so it makes few draws unless slack is scarce. */
+  FEW_DRAWS = 128,
+  SHORT_RUN = 4,
+  MANY_DRAWS = 512,
+  LONG_RUN = 8,
   /* The least slack, at each end, is the range over this. If the values are even, the ends of a
    * narrower range are almost sure to be drawn. */
   LEAST_SLACK_DIVISOR = 512
@@ -60,23 +64,24 @@ static void merge(nesti_column_survey *whole, const nesti_column_survey *part) {
   }
 }
 
-/* Surveys the even or the odd draws of a sample, with `run` rows from each. The first and last rows
+/* Surveys the even or the odd draws of a sample. The first and last rows
  * are among them, as those hold a sorted column's extremes. */
 static nesti_column_survey survey_half(const nesti_ranker *ranker, const nesti_reader *reader,
-                                       int half, int run) {
+                                       int half, bool has_slack) {
+  const int draws = has_slack ? FEW_DRAWS : MANY_DRAWS;
+  const int run = has_slack ? SHORT_RUN : LONG_RUN;
   const int64_t starts = ranker->query->row_count - run + 1;
   nesti_column_survey survey = empty_survey();
   int64_t rows[NESTI_BLOCK_ROWS];
   int count = 0;
-  for (int draw = half; draw < NESTI_BLOCK_ROWS; draw += 2) {
-    const int64_t start = draw == 0 ? 0
-                          : draw == NESTI_BLOCK_ROWS - 1
-                              ? starts - 1
-                              : nesti_sample_place(starts, NESTI_BLOCK_ROWS, draw);
+  for (int draw = half; draw < draws; draw += 2) {
+    const int64_t start = draw == 0           ? 0
+                          : draw == draws - 1 ? starts - 1
+                                              : nesti_sample_place(starts, draws, draw);
     for (int i = 0; i < run; i++) {
       rows[count++] = start + i;
     }
-    if (count + run > NESTI_BLOCK_ROWS || draw + 2 >= NESTI_BLOCK_ROWS) {
+    if (count + run > NESTI_BLOCK_ROWS || draw + 2 >= draws) {
       survey_rows(ranker, reader, (nesti_rows){0, rows, count}, &survey);
       count = 0;
     }
@@ -142,9 +147,9 @@ static void add_text_slack(const nesti_column_survey halves[2], nesti_slack slac
 bool nesti_guess_column(const nesti_ranker *ranker, const nesti_reader *reader, nesti_slack slack,
                         nesti_column_survey *guess) {
   const bool is_text = nesti_type_is_text(reader->type);
-  const int run = is_text || slack == NESTI_LEAST_SLACK ? ROWS_PER_DRAW : 1;
-  const nesti_column_survey halves[2] = {survey_half(ranker, reader, 0, run),
-                                         survey_half(ranker, reader, 1, run)};
+  const bool has_slack = !is_text && slack != NESTI_LEAST_SLACK;
+  const nesti_column_survey halves[2] = {survey_half(ranker, reader, 0, has_slack),
+                                         survey_half(ranker, reader, 1, has_slack)};
   *guess = halves[0];
   merge(guess, &halves[1]);
   guess->has_missing = reader->nullable;

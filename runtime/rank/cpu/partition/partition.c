@@ -6,15 +6,14 @@
 #include "rank/cpu/partition/splitter_tree.h"
 #include "rank/cpu/scan/select.h"
 #include "rank/cpu/sort/scatter.h"
-#include "rank/cpu/sort/sort.h"
 
 enum {
   ONE_PARTITION_ROWS = 1 << 13,
   PARTITION_ITEMS = 1 << 13, /* The size to aim for: 128 KB of items. */
-  MIN_PARTITION_ITEMS = 1 << 11,
+  MIN_PARTITION_ITEMS = 1 << 10,
   DRAWS_PER_PARTITION = 8,
   MAX_IMBALANCE = 6, /* A bucket is overfull with this many times its share of the sample. */
-  STRETCHES_PER_PIECE = 1 << 11
+  STRETCHES_PER_PIECE = 1 << 9
 };
 
 /* How to find an item's partition: from its leading bits if those divide the sample evenly, and
@@ -70,20 +69,22 @@ static bool divides_evenly(const nesti_ranker *ranker, nesti_bucket_map buckets,
                            int64_t most_buckets, const nesti_sample *sample) {
   int64_t full =
       nesti_min(MAX_IMBALANCE * sample->count / most_buckets + 16, sample->count * 2 / 3);
+  int64_t sizes[NESTI_MAX_PARTITIONS];
+  memset(sizes, 0, (size_t)(buckets.last + 1) * sizeof *sizes);
+  for (int64_t i = 0; i < sample->count; i++) {
+    sizes[nesti_find_bucket(buckets, sample->items[i].high)]++;
+  }
   int64_t in_overfull = 0;
-  for (int64_t begin = 0, end = 1; begin < sample->count; begin = end++) {
-    uint32_t bucket = nesti_find_bucket(buckets, sample->items[begin].high);
-    while (end < sample->count && nesti_find_bucket(buckets, sample->items[end].high) == bucket) {
-      end++;
-    }
-    if (end - begin > nesti_max(full, sample->count / ranker->threads / 2)) {
+  for (int64_t bucket = 0; bucket <= buckets.last; bucket++) {
+    if (sizes[bucket] > nesti_max(full, sample->count / ranker->threads / 2)) {
       return false;
     }
-    in_overfull += end - begin > full ? end - begin : 0;
+    in_overfull += sizes[bucket] > full ? sizes[bucket] : 0;
   }
   return in_overfull <= sample->count / 3;
 }
 
+/* The sample need not be sorted yet, as only splitters call for that. */
 static bool choose_map(nesti_ranker *ranker, const nesti_sample *sample, partition_map *map) {
   int64_t most = sample->count > 0 ? partitions_for(ranker, sample->selected_rows) : 1;
   *map = (partition_map){.count = 1, .buckets.shift = 63};
@@ -91,8 +92,13 @@ static bool choose_map(nesti_ranker *ranker, const nesti_sample *sample, partiti
     ranker->hooks->methods |= NESTI_RANK_ONE_PARTITION;
     return true;
   }
-  uint64_t min = sample->items[0].high;
-  uint64_t max = sample->items[sample->count - 1].high;
+  uint64_t min = UINT64_MAX;
+  uint64_t max = 0;
+  for (int64_t i = 0; i < sample->count; i++) {
+    const uint64_t high = sample->items[i].high;
+    min = high < min ? high : min;
+    max = high > max ? high : max;
+  }
   int shift = 1;
   while ((max >> shift) - (min >> shift) >= (uint64_t)most) {
     shift++;
@@ -104,6 +110,7 @@ static bool choose_map(nesti_ranker *ranker, const nesti_sample *sample, partiti
     return true;
   }
   ranker->hooks->methods |= NESTI_RANK_SAMPLED_PARTITIONS;
+  nesti_sort_sample(ranker, sample);
   map->splitters = nesti_make_splitter_tree(ranker, sample, most);
   map->count = map->splitters ? map->splitters->partition_count : 0;
   return map->splitters != NULL;
@@ -294,24 +301,35 @@ bool nesti_partition_table(nesti_ranker *ranker, const nesti_sample *sample,
                          partitions);
 }
 
-/* Draws a sorted sample from the logs, which hold sample->selected_rows items in all. */
-static bool sample_logs(nesti_ranker *ranker, const nesti_item_list *logs, nesti_sample *sample) {
-  /* These are drawn on one thread, while all the others wait. */
-  int64_t draws = nesti_draws_to_partition(ranker, sample->selected_rows) / 2;
-  sample->items = nesti_ranker_allocate(ranker, 2 * draws, sizeof *sample->items);
-  if (!sample->items) {
-    return false;
-  }
+typedef struct log_drawing {
+  const nesti_item_list *logs;
+  const nesti_sample *sample;
+} log_drawing;
+
+/* Draws a log's share of the sample. Nearly every draw misses the caches. */
+static void draw_from_log(void *context, int64_t number, int worker) {
+  (void)worker;
+  const log_drawing *pass = context;
+  const nesti_sample *sample = pass->sample;
+  const nesti_item_list log = pass->logs[number];
   int64_t passed = 0;
-  for (; sample->count < draws; sample->count++) {
-    int64_t place = nesti_sample_place(sample->selected_rows, draws, sample->count);
-    for (; place >= passed + logs->count; logs++) {
-      passed += logs->count;
-    }
-    sample->items[sample->count] = logs->items[place - passed];
+  for (int64_t earlier = 0; earlier < number; earlier++) {
+    passed += pass->logs[earlier].count;
   }
-  nesti_sort(&(nesti_sorter){ranker, sample->items + draws, draws}, sample->items, draws);
-  return true;
+  const int64_t first = passed * sample->count / sample->selected_rows;
+  const int64_t draws = (passed + log.count) * sample->count / sample->selected_rows - first;
+  for (int64_t draw = 0; draw < draws; draw++) {
+    sample->items[first + draw] = log.items[nesti_sample_place(log.count, draws, draw)];
+  }
+}
+
+/* Draws an unsorted sample from the logs, which hold sample->selected_rows items in all. */
+static bool sample_logs(nesti_ranker *ranker, const nesti_item_list *logs, int64_t log_count,
+                        nesti_sample *sample) {
+  /* It is small, because one thread will study it while all the others wait. */
+  sample->count = sample->draws = nesti_draws_to_partition(ranker, sample->selected_rows) / 2;
+  sample->items = nesti_ranker_allocate(ranker, 2 * sample->draws, sizeof *sample->items);
+  return nesti_ranker_for(ranker, log_count, draw_from_log, &(log_drawing){logs, sample});
 }
 
 bool nesti_partition_logs(nesti_ranker *ranker, const nesti_item_list *logs, int64_t log_count,
@@ -320,9 +338,9 @@ bool nesti_partition_logs(nesti_ranker *ranker, const nesti_item_list *logs, int
   for (int64_t i = 0; i < log_count; i++) {
     sample.selected_rows += logs[i].count;
   }
-  bool done =
-      (nesti_is_one_partition(sample.selected_rows) || sample_logs(ranker, logs, &sample)) &&
-      fill_partitions(ranker, &sample, logs, log_count, partitions);
+  bool done = (nesti_is_one_partition(sample.selected_rows) ||
+               sample_logs(ranker, logs, log_count, &sample)) &&
+              fill_partitions(ranker, &sample, logs, log_count, partitions);
   nesti_ranker_release(ranker, sample.items);
   return done;
 }

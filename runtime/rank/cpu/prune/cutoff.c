@@ -4,7 +4,7 @@
 
 enum {
   ENTRY_GRAIN = 64,
-  ENTRIES_PER_PIECE = 1 << 15, /* Of the loop that merges the workers' tables. */
+  ENTRIES_PER_PIECE = 1 << 13, /* The fewest, in the loop that merges the workers' tables. */
   LINES_PER_STEP = 32,
   CACHED_LIST_BYTES = 1 << 18 /* Lists that take more are prefetched. */
 };
@@ -353,9 +353,8 @@ static bool find_short_groups(first_round *round) {
     round->keys_seen.min = seen.min < round->keys_seen.min ? seen.min : round->keys_seen.min;
     round->keys_seen.max = seen.max > round->keys_seen.max ? seen.max : round->keys_seen.max;
   }
-  /* As many pieces for each worker, if there is work for all. */
-  const int64_t pieces = plan->workers * entries_of(plan) / ENTRIES_PER_PIECE + 1;
-  round->piece_count = pieces < plan->workers ? pieces : pieces - pieces % plan->workers;
+  round->piece_count =
+      nesti_min(plan->workers * entries_of(plan) / ENTRIES_PER_PIECE + 1, plan->workers);
   if (!nesti_ranker_for(round->pass->ranker, round->piece_count, merge_piece, round)) {
     return false;
   }
