@@ -90,15 +90,18 @@ static pair_counts count_neighbour_pairs(nesti_ranker *ranker, uint64_t median) 
     list[2 * i] = nesti_sample_place(ranker->query->row_count - NEIGHBOUR_GAP, NEIGHBOUR_PAIRS, i);
     list[2 * i + 1] = list[2 * i] + NEIGHBOUR_GAP;
   }
-  const nesti_rows rows = {0, list, 2 * NEIGHBOUR_PAIRS};
-  uint64_t keys[2 * NEIGHBOUR_PAIRS];
-  uint64_t codes[2 * NEIGHBOUR_PAIRS];
-  nesti_encode(ranker, &ranker->keys, rows, keys);
-  nesti_encode(ranker, &ranker->order, rows, codes);
-  pair_counts pairs = {0, 0};
-  for (int i = 0; i < rows.count; i += 2) {
-    pairs.all += keys[i] == keys[i + 1];
-    pairs.split += keys[i] == keys[i + 1] && (codes[i] > median) != (codes[i + 1] > median);
+  uint64_t words[2 * NEIGHBOUR_PAIRS];
+  nesti_encode(ranker, &ranker->keys, (nesti_rows){0, list, 2 * NEIGHBOUR_PAIRS}, words);
+  int count = 0;
+  for (int i = 0; i < 2 * NEIGHBOUR_PAIRS; i += 2) {
+    list[count] = list[i];
+    list[count + 1] = list[i + 1];
+    count += words[i] == words[i + 1] ? 2 : 0;
+  }
+  nesti_encode(ranker, &ranker->order, (nesti_rows){0, list, count}, words);
+  pair_counts pairs = {count / 2, 0};
+  for (int i = 0; i < count; i += 2) {
+    pairs.split += (words[i] > median) != (words[i + 1] > median);
   }
   return pairs;
 }
