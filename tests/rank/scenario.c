@@ -113,7 +113,9 @@ static const cell *make_column(scenario *made, recipe column, nest_column *laid_
     if (texts) {
       cells[row].text = make_text(column.value_set, value, texts + row * LONGEST_TEXT);
     } else {
-      bool strays = column.value_set == OUTLYING && (row == rows / 3 || row == rows - 2);
+      /* A guess of the range reads a large table's last few rows. */
+      bool strays =
+          column.value_set == OUTLYING && (row == rows / 3 || row == rows - 2 - rows / 1000);
       value_set kind = strays ? SPARSE : column.value_set;
       if (is_decimal_type(column.type)) {
         cells[row].unscaled = make_decimal(column, kind, value + strays);
