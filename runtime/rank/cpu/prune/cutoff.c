@@ -4,7 +4,7 @@
 
 enum {
   ENTRY_GRAIN = 64,
-  ENTRIES_PER_PIECE = 1 << 15, /* Of the loop that merges the workers' tables. */
+  ENTRIES_PER_PIECE = 1 << 13, /* The fewest, in the loop that merges the workers' tables. */
   LINES_PER_STEP = 32,
   CACHED_LIST_BYTES = 1 << 18 /* Lists that take more are prefetched. */
 };
@@ -230,9 +230,9 @@ static void scan_morsels(void *context, int64_t number, int worker) {
                  .table = table_of(round, number),
                  .log = nesti_open_log(pass, number)};
   clear_table(pass->plan, own.table);
-  for (int64_t row = 0, end = 0; nesti_take_morsel(pass, &row, &end);) {
-    for (; row < end; row += NESTI_BLOCK_ROWS) {
-      scan_block(&own, nesti_block(row, end));
+  for (nesti_morsel morsel = {0}; nesti_next_in_round(pass, &morsel);) {
+    for (int64_t row = morsel.begin; row < morsel.end; row += NESTI_BLOCK_ROWS) {
+      scan_block(&own, nesti_block(row, morsel.end));
     }
   }
   if (own.waiting > 0) {
@@ -353,9 +353,8 @@ static bool find_short_groups(first_round *round) {
     round->keys_seen.min = seen.min < round->keys_seen.min ? seen.min : round->keys_seen.min;
     round->keys_seen.max = seen.max > round->keys_seen.max ? seen.max : round->keys_seen.max;
   }
-  /* As many pieces for each worker, if there is work for all. */
-  const int64_t pieces = plan->workers * entries_of(plan) / ENTRIES_PER_PIECE + 1;
-  round->piece_count = pieces < plan->workers ? pieces : pieces - pieces % plan->workers;
+  round->piece_count =
+      nesti_min(plan->workers * entries_of(plan) / ENTRIES_PER_PIECE + 1, plan->workers);
   if (!nesti_ranker_for(round->pass->ranker, round->piece_count, merge_piece, round)) {
     return false;
   }
