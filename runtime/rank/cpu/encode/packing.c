@@ -209,6 +209,11 @@ bool nesti_pack_order(nesti_ranker *ranker, bool may_guess) {
   return true;
 }
 
+static void reject_guess(nesti_ranker *ranker, uint64_t *codes, int count) {
+  atomic_store_explicit(&ranker->wrong_guess, true, memory_order_relaxed);
+  memset(codes, 0, (size_t)count * sizeof *codes);
+}
+
 static void encode_field(nesti_ranker *ranker, const nesti_field *field, nesti_rows rows, int shift,
                          uint64_t *codes) {
   const nesti_reader *reader = field->reader;
@@ -230,8 +235,7 @@ static void encode_field(nesti_ranker *ranker, const nesti_field *field, nesti_r
     fit &= is_text || field->coding.worst > INT64_MAX;
   }
   if (field->guessed && !fit) {
-    atomic_store_explicit(&ranker->wrong_guess, true, memory_order_relaxed);
-    memset(codes, 0, (size_t)rows.count * sizeof *codes);
+    reject_guess(ranker, codes, rows.count);
   }
 }
 
@@ -253,6 +257,16 @@ void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows
     _Alignas(64) uint64_t more[NESTI_BLOCK_ROWS];
     encode_field(ranker, field, rows, 0, more);
     ranker->code_kernels->splice(more, rows.count, &field->place, codes);
+  }
+}
+
+void nesti_encode_raw(nesti_ranker *ranker, const nesti_packing *packing, const uint64_t *raw,
+                      int count, uint64_t *codes) {
+  const nesti_field *field = packing->fields;
+  const bool fit =
+      ranker->code_kernels->encode(raw, NULL, count, &field->coding, field->place.shift, codes);
+  if (field->guessed && !fit && field->coding.worst <= INT64_MAX) {
+    reject_guess(ranker, codes, count);
   }
 }
 

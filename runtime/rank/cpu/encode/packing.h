@@ -22,6 +22,10 @@ bool nesti_pack_order(nesti_ranker *ranker, bool may_guess);
 void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows rows,
                   uint64_t *codes);
 
+/* nesti_encode for a packing of one field, from numbers that were read already and are not null. */
+void nesti_encode_raw(nesti_ranker *ranker, const nesti_packing *packing, const uint64_t *raw,
+                      int count, uint64_t *codes);
+
 /* Makes the items of a block of rows. */
 void nesti_encode_items(nesti_ranker *ranker, nesti_rows rows, nesti_rank_item *items);
 

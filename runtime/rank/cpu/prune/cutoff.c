@@ -36,6 +36,11 @@ typedef struct first_round {
  * then dealt with together. */
 typedef struct scanner {
   int64_t rows[2 * NESTI_BLOCK_ROWS + NESTI_LIST_SLACK];
+  /* Their raw numbers, if those are all that encoding needs. Copying them from a block that was
+   * just read is cheaper than finding them again. */
+  _Alignas(64) uint64_t raw_keys[2 * NESTI_BLOCK_ROWS];
+  _Alignas(64) uint64_t raw_order[2 * NESTI_BLOCK_ROWS];
+  bool has_raw;
   int waiting;
   nesti_upcoming ahead; /* As of the last batch, */
   int fetched;          /* and how many of its lines have been fetched since. */
@@ -84,14 +89,9 @@ static void clear_table(const nesti_prune_plan *plan, candidate_table table) {
   memset(table.is_seen, 0, marks_keys(plan) ? (size_t)entries_of(plan) : 0);
 }
 
-/* Most blocks lie within the range so far, and checking that needs no encoding. */
-static void note_key_range(scanner *own, nesti_rows rows) {
+static void widen_key_range(scanner *own, nesti_rows rows) {
   nesti_ranker *ranker = own->round->pass->ranker;
   key_span *values = &own->key_values;
-  const nesti_range_test so_far = {values->min, values->max - values->min, false};
-  if (values->min <= values->max && nesti_all_pass(ranker, ranker->key_readers, rows, so_far)) {
-    return;
-  }
   _Alignas(64) uint64_t words[NESTI_BLOCK_ROWS];
   nesti_mask missing;
   nesti_read_ordered(ranker, ranker->key_readers, rows, words, &missing);
@@ -99,6 +99,26 @@ static void note_key_range(scanner *own, nesti_rows rows) {
   nesti_encode(ranker, &ranker->keys, rows, words);
   key_span *seen = own->table.keys_seen;
   ranker->scan_kernels->widen_range(words, rows.count, &seen->min, &seen->max);
+}
+
+/* Adds a block's candidates to those that wait, and notes the range of its keys. Most blocks lie
+ * within the range so far, and checking that needs no encoding. */
+static void list_and_note_range(scanner *own, nesti_rows rows) {
+  const nesti_prune_pass *pass = own->round->pass;
+  if (own->key_values.min > own->key_values.max) {
+    widen_key_range(own, rows);
+  }
+  const nesti_range_test so_far = {own->key_values.min, own->key_values.max - own->key_values.min,
+                                   false};
+  const nesti_raw_rows end = {own->rows + own->waiting,
+                              own->has_raw ? own->raw_keys + own->waiting : NULL,
+                              own->raw_order + own->waiting};
+  bool has_stray_keys;
+  own->waiting += nesti_list_with_keys(pass->ranker, rows, pass->plan->cutoff.test, so_far, end,
+                                       &has_stray_keys);
+  if (has_stray_keys) {
+    widen_key_range(own, rows);
+  }
 }
 
 /* Notes that these rows' keys exist: by a mark for each, or by giving them slots. */
@@ -160,9 +180,14 @@ static void log_candidates(scanner *own, nesti_rows rows) {
   _Alignas(64) uint64_t codes[NESTI_BLOCK_ROWS];
   _Alignas(64) uint32_t groups[NESTI_BLOCK_ROWS];
   fetch_some(own);
-  nesti_encode(ranker, &ranker->keys, rows, keys);
-  fetch_some(own);
-  nesti_encode(ranker, &ranker->order, rows, codes);
+  if (own->has_raw) {
+    nesti_encode_raw(ranker, &ranker->keys, own->raw_keys, rows.count, keys);
+    nesti_encode_raw(ranker, &ranker->order, own->raw_order, rows.count, codes);
+  } else {
+    nesti_encode(ranker, &ranker->keys, rows, keys);
+    fetch_some(own);
+    nesti_encode(ranker, &ranker->order, rows, codes);
+  }
   fetch_some(own);
   if (own->table.lists.length > 0) {
     _Alignas(64) uint32_t grades[NESTI_BLOCK_ROWS];
@@ -194,6 +219,10 @@ static void log_waiting(scanner *own, int count) {
   }
   own->waiting -= count;
   memmove(own->rows, own->rows + count, (size_t)own->waiting * sizeof *own->rows);
+  if (own->has_raw) {
+    memmove(own->raw_keys, own->raw_keys + count, (size_t)own->waiting * sizeof *own->raw_keys);
+    memmove(own->raw_order, own->raw_order + count, (size_t)own->waiting * sizeof *own->raw_order);
+  }
 }
 
 static void scan_block(scanner *own, nesti_rows rows) {
@@ -207,11 +236,14 @@ static void scan_block(scanner *own, nesti_rows rows) {
     return;
   }
   const int earlier = own->waiting;
-  own->waiting += nesti_list_leading(ranker, rows, cutoff->test, own->rows + earlier).count;
   if (cutoff->expects_no_gaps) {
-    note_key_range(own, rows);
+    list_and_note_range(own, rows);
   } else {
+    own->waiting += nesti_list_leading(ranker, rows, cutoff->test, own->rows + earlier).count;
     note_each_key(own, rows);
+  }
+  if (ranker->query->filter_count > 0 && !cutoff->filters_first) {
+    nesti_prefetch_filter(ranker, (nesti_rows){0, own->rows + earlier, own->waiting - earlier});
   }
   if (own->waiting > NESTI_BLOCK_ROWS) {
     own->ahead = nesti_upcoming_of(ranker, rows);
@@ -220,11 +252,20 @@ static void scan_block(scanner *own, nesti_rows rows) {
   }
 }
 
+/* Filters would leave gaps among the copies, and closing those costs more than the copies save. */
+static bool copies_raw_numbers(const nesti_prune_pass *pass) {
+  const nesti_ranker *ranker = pass->ranker;
+  return pass->plan->cutoff.expects_no_gaps && ranker->query->filter_count == 0 &&
+         ranker->keys.field_count == 1 && ranker->keys.fields->reader == ranker->key_readers &&
+         ranker->order.field_count == 1;
+}
+
 static void scan_morsels(void *context, int64_t number, int worker) {
   (void)worker;
   first_round *round = context;
   nesti_prune_pass *pass = round->pass;
-  scanner own = {.key_values = {UINT64_MAX, 0},
+  scanner own = {.has_raw = copies_raw_numbers(pass),
+                 .key_values = {UINT64_MAX, 0},
                  .round = round,
                  .number = number,
                  .table = table_of(round, number),

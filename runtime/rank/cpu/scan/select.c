@@ -242,13 +242,45 @@ nesti_rows nesti_list_leading(const nesti_ranker *ranker, nesti_rows rows, nesti
   return list_marked(ranker, rows, &kept, list);
 }
 
-bool nesti_all_pass(const nesti_ranker *ranker, const nesti_reader *reader, nesti_rows rows,
-                    nesti_range_test test) {
-  _Alignas(64) uint64_t storage[NESTI_BLOCK_ROWS];
-  nesti_mask nulls;
-  const uint64_t *raw = nesti_read_numbers(reader, rows, storage, &nulls);
-  const nesti_raw_range range = raw_range(reader->type, test.low, test.low + test.span);
-  return ranker->scan_kernels->are_within(raw, rows.count, &range);
+int nesti_list_with_keys(const nesti_ranker *ranker, nesti_rows rows, nesti_range_test test,
+                         nesti_range_test key_test, nesti_raw_rows to, bool *has_stray_keys) {
+  const nesti_reader *keys = ranker->key_readers;
+  const nesti_reader *order = ranker->order_readers;
+  _Alignas(64) uint64_t storage[2][NESTI_BLOCK_ROWS];
+  nesti_mask nulls[2];
+  nesti_keyed_block block = {.keys = nesti_read_numbers(keys, rows, storage[0], &nulls[0]),
+                             .order = nesti_read_numbers(order, rows, storage[1], &nulls[1]),
+                             .first = rows.list ? 0 : rows.first,
+                             .count = rows.count,
+                             .key_range =
+                                 raw_range(keys->type, key_test.low, key_test.low + key_test.span),
+                             .order_range = raw_range(order->type, test.low, test.low + test.span)};
+  nesti_mask present = nesti_full_mask(rows.count);
+  if (order->nullable) {
+    nesti_clear_marked(&present, &nulls[1]);
+  }
+  const int count = ranker->scan_kernels->list_within(&block, present.words, to);
+  for (int i = 0; rows.list && i < count; i++) {
+    to.rows[i] = rows.list[to.rows[i]];
+  }
+  *has_stray_keys = block.has_stray_keys;
+  return count;
+}
+
+void nesti_prefetch_filter(const nesti_ranker *ranker, nesti_rows rows) {
+  if (rows.count == 0) {
+    return;
+  }
+  /* Rows beyond the first one's chunk get a useless address, which does no harm. */
+  const nesti_placed_chunk *place = nesti_chunk_of(ranker->filter_readers, nesti_row(rows, 0));
+  if (place->chunk->type == NEST_BIT) {
+    return;
+  }
+  const char *values = nesti_element(place->chunk, 0);
+  const size_t stride = (size_t)nesti_stride(place->chunk);
+  for (int i = 0; i < rows.count; i++) {
+    nesti_prefetch(values, (size_t)(nesti_row(rows, i) - place->first_row) * stride);
+  }
 }
 
 /* Whether some rows may be left out for a missing value in the first order column. */

@@ -25,9 +25,14 @@ nesti_rows nesti_select(const nesti_ranker *ranker, nesti_rows rows,
 nesti_rows nesti_list_leading(const nesti_ranker *ranker, nesti_rows rows, nesti_range_test test,
                               int64_t *list);
 
-/* Whether all the rows pass a test that is not `outside`, on a column of integers with no nulls. */
-bool nesti_all_pass(const nesti_ranker *ranker, const nesti_reader *reader, nesti_rows rows,
-                    nesti_range_test test);
+/* nesti_list_leading where the first key column has integers and no nulls. It reads both columns in
+ * one loop, may copy the listed rows' raw numbers too, and tells whether any row's key fails
+ * `key_test`. Neither test may be `outside`. Returns the count. */
+int nesti_list_with_keys(const nesti_ranker *ranker, nesti_rows rows, nesti_range_test test,
+                         nesti_range_test key_test, nesti_raw_rows to, bool *has_stray_keys);
+
+/* Prefetches what the first filter will read of these rows. */
+void nesti_prefetch_filter(const nesti_ranker *ranker, nesti_rows rows);
 
 /* The rows that pass the filters. */
 nesti_rows nesti_filter(const nesti_ranker *ranker, nesti_rows rows, nesti_row_list *list);

@@ -24,9 +24,10 @@ HWY_INLINE uint64_t bits_of(D d, hn::Mask<D> mask) {
 }
 
 /* Columns are read in turn, a block of each, and the hardware's prefetcher loses track of them. */
-HWY_INLINE void prefetch_next_block(const uint64_t *words) {
-  __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(words) +
-                                                    NESTI_BLOCK_ROWS * sizeof *words));
+HWY_INLINE void prefetch_next_block(const uint64_t *words, int rows_on = 0) {
+  __builtin_prefetch(reinterpret_cast<const void *>(
+      reinterpret_cast<uintptr_t>(words) +
+      static_cast<size_t>(NESTI_BLOCK_ROWS + rows_on) * sizeof *words));
 }
 
 /* Fills a mask from test(d, i), which gives the bits of the vector of rows that begins at `i`. */
@@ -372,6 +373,55 @@ int list_bits(const uint64_t *mask, int64_t first, int64_t *list) {
 }
 #endif
 
+template <class D>
+HWY_INLINE hn::Mask<D> is_beyond(D d, hn::Vec<D> numbers, nesti_raw_range range) {
+  return hn::Gt(hn::Add(numbers, hn::Set(d, static_cast<int64_t>(range.addend))),
+                hn::Set(d, range.span));
+}
+
+int list_within(nesti_keyed_block *block, const uint64_t *present, nesti_raw_rows to) {
+  const nesti_keyed_block local = *block;
+  uint64_t strays = 0;
+  uint64_t marked[NESTI_BLOCK_WORDS] = {};
+  mark<int64_t>(local.count, marked, [=, &strays](auto d, int i) HWY_ATTR {
+    if (i % 8 == 0) {
+      prefetch_next_block(local.keys + i);
+      prefetch_next_block(local.order + i);
+    }
+    const auto keys = hn::LoadU(d, reinterpret_cast<const int64_t *>(local.keys) + i);
+    const auto order = hn::LoadU(d, reinterpret_cast<const int64_t *>(local.order) + i);
+    strays |= bits_of(d, is_beyond(d, keys, local.key_range));
+    return bits_of(d, hn::Or(is_beyond(d, order, local.order_range),
+                             hn::Gt(order, hn::Set(d, local.order_range.cap))));
+  });
+  block->has_stray_keys = strays != 0;
+  for (int word = 0; word < NESTI_BLOCK_WORDS; word++) {
+    marked[word] = present[word] & ~marked[word];
+    nesti_compiler_barrier(); /* As in clear_outside. */
+  }
+  const int count = list_bits(marked, local.first, to.rows);
+  if (!to.keys) {
+    return count;
+  }
+  const auto copy = [=](int i) HWY_ATTR {
+    const int64_t place = to.rows[i] - local.first;
+    to.keys[i] = local.keys[place];
+    to.order[i] = local.order[place];
+  };
+  int i = 0;
+  for (; i + 2 <= count; i += 2) {
+    /* The next block is on its way. Memory would be idle without a start on the one after it. */
+    prefetch_next_block(local.keys, NESTI_BLOCK_ROWS + 4 * i);
+    prefetch_next_block(local.order, NESTI_BLOCK_ROWS + 4 * i);
+    copy(i);
+    copy(i + 1);
+  }
+  if (i < count) {
+    copy(i);
+  }
+  return count;
+}
+
 /* Most blocks lie within the range found so far. Checking for that needs no chain of dependent
  * comparisons, so only the other blocks are searched. */
 void widen_range(const uint64_t *codes, int count, uint64_t *min, uint64_t *max) {
@@ -391,7 +441,7 @@ void widen_range(const uint64_t *codes, int count, uint64_t *min, uint64_t *max)
 
 const nesti_scan_kernels kernels = {.mark_outside = mark_outside,
                                     .clear_outside = clear_outside,
-                                    .are_within = are_within,
+                                    .list_within = list_within,
                                     .mark_bounded = mark_bounded,
                                     .mark_keyed = mark_keyed,
                                     .match_buckets = match_buckets,

@@ -69,6 +69,24 @@ typedef struct nesti_grade_lists {
   uint32_t last_group;
 } nesti_grade_lists;
 
+/* The raw numbers of a key column and an order column, for the rows from `first` on. */
+typedef struct nesti_keyed_block {
+  const uint64_t *keys;
+  const uint64_t *order;
+  int64_t first;
+  int count;
+  nesti_raw_range key_range; /* It has no cap. */
+  nesti_raw_range order_range;
+  bool has_stray_keys; /* list_within sets this if some lie outside their range. */
+} nesti_keyed_block;
+
+/* Room for a block of rows and their raw numbers. `rows` needs NESTI_LIST_SLACK more. */
+typedef struct nesti_raw_rows {
+  int64_t *rows;
+  uint64_t *keys; /* NULL if the numbers are not wanted. */
+  uint64_t *order;
+} nesti_raw_rows;
+
 typedef struct nesti_scan_kernels {
   /* Marks the numbers that lie outside `range`. */
   void (*mark_outside)(const uint64_t *raw, int count, const nesti_raw_range *range,
@@ -76,8 +94,9 @@ typedef struct nesti_scan_kernels {
   /* Clears their bits in a mask instead. */
   void (*clear_outside)(const uint64_t *raw, int count, const nesti_raw_range *range,
                         uint64_t *kept);
-  /* Whether there are none, for a range with no cap. */
-  bool (*are_within)(const uint64_t *raw, int count, const nesti_raw_range *range);
+  /* Copies out the rows of a block that are marked in `present` and within its order range, and
+   * returns how many. It checks the range of all the keys in the same loop. */
+  int (*list_within)(nesti_keyed_block *block, const uint64_t *present, nesti_raw_rows to);
   /* Compares the top 32 bits of codes[i] with bounds[groups[i]], and marks the rows that are below
    * it and those that are equal. */
   void (*mark_bounded)(const uint64_t *codes, const uint32_t *groups, int count,
