@@ -1,6 +1,8 @@
 /* The CPU's packings, where a sample misleads them, and its kernels for text. */
+#include "core/job.h"
 #include "directed.h"
 #include "rank/cpu/simd/text_kernels.h"
+#include "rank/cut.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -161,6 +163,96 @@ Test(encoding, a_key_that_seems_constant_after_a_constant_one_is_checked) {
   table.query.k = 1;
   cr_expect(expect_right(&table, "constants", 0) & NESTI_RANK_WRONG_GUESS);
   workbench_clear(&table.bench);
+}
+
+/* 48 bits of key, 64 of order and 15 of row number fit in an item, but not with any slack. */
+Test(encoding, slack_does_not_push_the_order_code_out_of_an_item) {
+  scenario table;
+  start_scenario(&table, 1, ROWS);
+  cell *cells = workbench_allocate(&table.bench, ROWS, sizeof *cells);
+  for (int64_t row = 0; row < ROWS; row++) {
+    cells[row].number = random_below(&table.bench, 200) << 40;
+  }
+  add_cells(&table, true, NEST_INT64, cells);
+  add_order(&table, (recipe){.type = NEST_FLOAT64, .distinct = 10}, NEST_ASCENDING);
+  table.query.k = ROWS;
+  cr_expect_not(expect_right(&table, "full item", 0) & NESTI_RANK_REFINED_TIES);
+  workbench_clear(&table.bench);
+}
+
+Test(encoding, values_that_the_sample_missed_among_nulls_are_ranked) {
+  for (size_t number = 0; number < 12; number++) {
+    scenario table;
+    start_scenario(&table, number, ROWS);
+    add_key(&table, (recipe){.type = NEST_INT32, .distinct = 2});
+    cell *cells = workbench_allocate(&table.bench, ROWS, sizeof *cells);
+    for (int64_t row = 0; row < ROWS; row++) {
+      const int64_t distance = UNSEEN_ROW - row;
+      cells[row] = distance >= 0 && distance < 5 ? (cell){.number = 50 * (distance - 2)}
+                                                 : (cell){.is_null = true};
+    }
+    add_cells(&table, false, (nest_type)(NEST_INT8 + number % 4), cells);
+    table.query.missing = (nest_missing)(number % 3);
+    table.query.k = 2;
+    expect_right(&table, "nearly all null", number);
+    workbench_clear(&table.bench);
+  }
+}
+
+/* Rows that are dropped all get one number, which must not be taken for a run of equal keys. */
+Test(encoding, interning_leaves_out_the_rows_that_are_dropped) {
+  scenario table;
+  start_scenario(&table, 1, 4 * (int64_t)ROWS);
+  for (int key = 0; key < 2; key++) {
+    add_key(&table, (recipe){.type = NEST_INT64, .distinct = 30, .value_set = SPARSE});
+  }
+  add_order(&table, (recipe){.type = NEST_FLOAT64, .distinct = 1 << 20, .null_percent = 90},
+            NEST_ASCENDING);
+  table.query.missing = NEST_MISSING_DROP;
+  table.query.k = 3;
+  const unsigned methods = expect_right(&table, "dropped rows", 0);
+  cr_expect(methods & NESTI_RANK_INTERNED_KEYS);
+  cr_expect_not(methods & NESTI_RANK_RUNS);
+  workbench_clear(&table.bench);
+}
+
+typedef struct counted_ranking {
+  nest_query query;
+  nesti_group_census census;
+  nesti_result *result;
+} counted_ranking;
+
+static nest_status rank_for_cut(nest_run *job, void *context, nest_error *error) {
+  counted_ranking *counted = context;
+  return nesti_rank_for_cut_on_cpu(job, &counted->query, &counted->census, &counted->result, error);
+}
+
+/* With the first key's usual slack, these keys would need too many counters. */
+Test(encoding, several_keys_are_pruned_by_counting_when_sizes_are_needed) {
+  const int64_t rows = 60000;
+  for (int has_fraction = 0; has_fraction < 2; has_fraction++) {
+    scenario table;
+    start_scenario(&table, 1, rows);
+    add_key(&table, (recipe){.type = NEST_INT32, .distinct = 20});
+    add_key(&table, (recipe){.type = NEST_INT32, .distinct = 10});
+    add_order(&table, (recipe){.type = NEST_FLOAT64, .distinct = 1 << 20}, NEST_ASCENDING);
+    table.query.k = rows;
+    const nest_ranking whole = reference_ranking(&table);
+    counted_ranking counted = {0};
+    cr_assert_eq(nesti_query_check(runtime, &table.query, &counted.query, NULL), NEST_OK);
+    counted.census.rule = nesti_cut_rule_of(
+        has_fraction ? &(nest_query){.k = rows, .fraction = 0.05} : &(nest_query){.k = 5});
+    cr_assert_eq(nesti_job_run(runtime, "counted ranking", rank_for_cut, &counted, NULL), NEST_OK);
+    cr_assert_not_null(counted.census.sizes);
+    cr_expect_lt(counted.result->ranking.row_count, rows / 3);
+    cr_assert_eq(counted.result->ranking.group_count, whole.group_count);
+    for (int64_t group = 0; group < whole.group_count; group++) {
+      cr_expect_eq(counted.census.sizes[group], whole.offsets[group + 1] - whole.offsets[group]);
+    }
+    nesti_host_release(&runtime->host_memory, counted.census.sizes);
+    nesti_result_destroy(&counted.result);
+    workbench_clear(&table.bench);
+  }
 }
 
 /* Interning compares texts only when their hashes are equal, so no table could show a fault here.

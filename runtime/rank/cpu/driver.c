@@ -97,6 +97,15 @@ static void rank_interned(nesti_ranker *ranker, nesti_result **result) {
   nesti_ranker_release(ranker, numbers);
 }
 
+/* Whether an item would hold the whole order code but for the slack of guessed ranges. Tied rows
+ * would then be read again, which costs more than measuring the ranges. */
+static bool slack_overfills_items(const nesti_ranker *ranker) {
+  const int excess = ranker->keys.bits + ranker->order.bits +
+                     nesti_bit_width((uint64_t)ranker->query->row_count) - 128;
+  return ranker->order.exact && excess > 0 &&
+         excess <= nesti_spare_bits(&ranker->keys) + nesti_spare_bits(&ranker->order);
+}
+
 /* Ranks the query, unless it meets a value outside a range guessed from a sample. Columns that pack
  * badly are first replaced by small integers, and the changed query comes back through rank(). */
 static void attempt(nesti_ranker *ranker, bool may_guess, nesti_result **result) {
@@ -109,7 +118,15 @@ static void attempt(nesti_ranker *ranker, bool may_guess, nesti_result **result)
   }
   if (!ranker->keys.exact) {
     rank_interned(ranker, result);
-  } else if (nesti_pack_order(ranker, may_guess)) {
+    return;
+  }
+  if (!nesti_pack_order(ranker, may_guess)) {
+    return;
+  }
+  if (slack_overfills_items(ranker)) {
+    nesti_forget_guesses(ranker);
+    attempt(ranker, false, result);
+  } else {
     rank_packed(ranker, result);
   }
 }
@@ -122,7 +139,7 @@ static nest_status rank(nesti_ranker *ranker, nesti_result **result) {
   }
   if (ranker->status == NEST_OK && ranker->wrong_guess) {
     ranker->hooks->methods |= NESTI_RANK_WRONG_GUESS;
-    ranker->wrong_guess = false;
+    nesti_forget_guesses(ranker);
     attempt(ranker, false, result);
   }
   return nesti_ranker_close(ranker);

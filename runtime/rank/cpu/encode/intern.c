@@ -29,7 +29,7 @@ typedef struct interner {
   atomic_bool crowded; /* A search was too long, so this table is given up for a larger one. */
   int64_t slice_count;
   /* For each row: at first its representative's row, and in the end its key's number. One more
-   * element represents the rows that fail the filters. */
+   * element represents the rows that are left out. */
   uint32_t *numbers;
   uint64_t *is_representative; /* A bitmap of the rows. */
 } interner;
@@ -206,13 +206,22 @@ static void match_hashes(interner *table, nesti_rows rows, const uint64_t *hashe
   }
 }
 
+/* Leaves out the rows that fail the filters, and those dropped for a null. NaNs alone are seldom
+ * common enough to pay for reading the order column. */
+static nesti_rows rows_to_number(const nesti_ranker *ranker, nesti_rows block,
+                                 nesti_row_list *list) {
+  return ranker->query->order_count > 0 && ranker->order_readers->nullable
+             ? nesti_select(ranker, block, NULL, list)
+             : nesti_filter(ranker, block, list);
+}
+
 /* Finds representatives by hash alone, checks the whole block's keys against theirs, and searches
  * again for the few that differ. Columns are far cheaper to read a block at a time. */
 static void assign_block(interner *table, nesti_rows block) {
   nesti_row_list list;
   _Alignas(64) uint64_t hashes[NESTI_BLOCK_ROWS];
   int64_t representatives[NESTI_BLOCK_ROWS];
-  const nesti_rows rows = nesti_filter(table->ranker, block, &list);
+  const nesti_rows rows = rows_to_number(table->ranker, block, &list);
   memset(table->is_representative + block.first / 64, 0, (size_t)(block.count + 63) / 64 * 8);
   keyed_rows own;
   start_rows(&own, rows);
@@ -227,9 +236,9 @@ static void assign_block(interner *table, nesti_rows block) {
     }
   }
   uint32_t *const numbers = table->numbers;
-  const uint32_t filtered_out = (uint32_t)table->ranker->query->row_count;
+  const uint32_t left_out = (uint32_t)table->ranker->query->row_count;
   for (int i = 0; rows.count < block.count && i < block.count; i++) {
-    numbers[block.first + i] = filtered_out;
+    numbers[block.first + i] = left_out;
   }
   for (int i = 0; i < rows.count; i++) {
     numbers[nesti_row(rows, i)] = (uint32_t)representatives[i];

@@ -4,8 +4,8 @@
 
 #include "rank/cpu/scan/ranker.h"
 
-/* Returns a number for each row of the table. Among the rows that pass the filters, the numbers are
- * equal and ordered exactly as the keys are. The caller releases the array. */
+/* Returns a number for each row of the table. Among the rows that nesti_select keeps, the numbers
+ * are equal and ordered exactly as the keys are. The caller releases the array. */
 uint32_t *nesti_intern_keys(nesti_ranker *ranker);
 
 #endif

@@ -19,6 +19,7 @@ typedef struct nesti_field {
   uint64_t greatest; /* Of its codes, before any bits are dropped. */
   bool exact;        /* Different values have different codes. */
   bool guessed;      /* The range comes from a sample, so encoding must check it. */
+  int slack_bits;    /* About how many of its bits a survey would save. */
   bool missing_first;
   nesti_splicing place;
 } nesti_field;
@@ -58,27 +59,26 @@ static bool choose_narrowing(const nesti_ranker *ranker, nesti_reader *reader) {
   return nesti_choose_shift(&reader->wide, sample, rows.count);
 }
 
-/* Guesses a column's range, if that is safe and likely to hold. */
-static bool guess(const nesti_ranker *ranker, const packing_request *request, size_t number,
-                  nesti_column_survey *survey) {
+/* Whether guessing a column's range is safe, and the guess likely to hold. */
+static bool suits_a_guess(const nesti_ranker *ranker, const packing_request *request,
+                          size_t number) {
   const nest_query *query = ranker->query;
   const nesti_reader *reader = &request->readers[number];
   const bool is_text = nesti_type_is_text(reader->type);
   /* The check would miss a number just before the range, which gets the code of a missing one. */
   const bool frees_zero =
       request->is_order && query->missing == NEST_MISSING_FIRST && reader->nullable && !is_text;
-  if (!request->may_guess || query->row_count < MIN_ROWS_TO_GUESS ||
-      nesti_type_is_float(reader->type) || frees_zero ||
-      request->count > (request->is_order ? 1 : MOST_KEYS_TO_GUESS)) {
-    return false;
-  }
+  return request->may_guess && query->row_count >= MIN_ROWS_TO_GUESS &&
+         !nesti_type_is_float(reader->type) && !frees_zero &&
+         request->count <= (request->is_order ? 1 : MOST_KEYS_TO_GUESS);
+}
+
+static nesti_slack slack_for(const nesti_ranker *ranker, const packing_request *request,
+                             size_t number) {
   /* Counting groups' sizes takes a counter for every code, and slack multiplies the later keys'. */
   const bool may_be_loose =
-      number == 0 && !reader->nullable && (request->count == 1 || !ranker->census);
-  const nesti_slack slack = request->is_order ? NESTI_ORDER_SLACK
-                            : may_be_loose    ? NESTI_KEY_SLACK
-                                              : NESTI_LEAST_SLACK;
-  return nesti_guess_column(ranker, reader, slack, survey);
+      number == 0 && !request->readers->nullable && (request->count == 1 || !ranker->census);
+  return request->is_order ? NESTI_ORDER_SLACK : may_be_loose ? NESTI_KEY_SLACK : NESTI_LEAST_SLACK;
 }
 
 /* Finds a column's range, by a guess, by a survey or from its type. */
@@ -90,10 +90,16 @@ static bool find_range(nesti_ranker *ranker, const packing_request *request, siz
    * loss in the other rows; or with a guessed range, the encoding does, as a wrong guess. */
   atomic_bool loses_bits = reader->wide.limb_count > 0 && !choose_narrowing(ranker, reader);
   reader->wide.on_loss = loses_bits ? NULL : &loses_bits;
-  field->guessed = guess(ranker, request, number, survey);
+  const bool is_sampled = suits_a_guess(ranker, request, number);
+  const nesti_slack slack = slack_for(ranker, request, number);
+  field->guessed = is_sampled && nesti_guess_column(ranker, reader, slack, survey);
+  field->slack_bits = field->guessed ? nesti_slack_bits(slack) : 0;
+  /* If the sample holds only nulls and those are dropped, too few rows are left to repay a pass. */
+  const bool drops_most = is_sampled && !field->guessed && request->is_order &&
+                          ranker->query->missing == NEST_MISSING_DROP && !nesti_reads_bytes(reader);
   /* A lone float has the whole word to itself, and a key that loses bits will be interned. */
   const bool needs_no_survey =
-      (is_float && request->count == 1) || (loses_bits && !request->is_order);
+      drops_most || (is_float && request->count == 1) || (loses_bits && !request->is_order);
   bool done = true;
   if (field->guessed) {
     ranker->hooks->methods |= NESTI_RANK_GUESSED_RANGE;
@@ -186,6 +192,21 @@ static bool has_guess(const nesti_packing *packing) {
     found |= packing->fields[number].guessed;
   }
   return found;
+}
+
+int nesti_spare_bits(const nesti_packing *packing) {
+  int bits = 0;
+  for (int number = 0; number < packing->field_count; number++) {
+    bits += packing->fields[number].slack_bits;
+  }
+  return bits;
+}
+
+void nesti_forget_guesses(nesti_ranker *ranker) {
+  ranker->wrong_guess = false;
+  if (ranker->query->order_count > 0) {
+    ranker->order_readers->wide.on_loss = NULL; /* Interning reads it before it is packed again. */
+  }
 }
 
 bool nesti_pack_keys(nesti_ranker *ranker, bool may_guess) {

@@ -17,6 +17,12 @@
 bool nesti_pack_keys(nesti_ranker *ranker, bool may_guess);
 bool nesti_pack_order(nesti_ranker *ranker, bool may_guess);
 
+/* About how many of a packing's bits are the slack of its guesses. */
+int nesti_spare_bits(const nesti_packing *packing);
+
+/* Comes between packing with guesses and packing again without. */
+void nesti_forget_guesses(nesti_ranker *ranker);
+
 /* Writes the packed word of each of a block of rows.
  * The keys of rows that fail the filters are right too; their order codes may mean nothing. */
 void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows rows,

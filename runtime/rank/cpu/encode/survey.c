@@ -89,14 +89,18 @@ static nesti_column_survey survey_half(const nesti_ranker *ranker, const nesti_r
   return survey;
 }
 
+int nesti_slack_bits(nesti_slack slack) {
+  return slack == NESTI_ORDER_SLACK ? ORDER_SLACK_BITS
+         : slack == NESTI_KEY_SLACK ? KEY_SLACK_BITS
+                                    : 0;
+}
+
 /* Widens a range of numbers. One too wide for the encoding to check becomes the type's own. */
 static void add_slack(nest_type type, nesti_slack slack, nesti_column_survey *range) {
   const uint64_t top = nesti_ordered_max(type);
   const uint64_t span = range->max - range->min;
-  const int bits = nesti_bit_width(span) + (slack == NESTI_ORDER_SLACK ? ORDER_SLACK_BITS
-                                            : slack == NESTI_KEY_SLACK ? KEY_SLACK_BITS
-                                                                       : 1);
-  if (bits >= (slack == NESTI_LEAST_SLACK ? 64 : nesti_type_bits(type))) {
+  const int bits = nesti_bit_width(span) + nesti_slack_bits(slack);
+  if (bits >= (slack == NESTI_LEAST_SLACK ? 63 : nesti_type_bits(type))) {
     range->min = 0;
     range->max = top;
   } else if (slack == NESTI_LEAST_SLACK) {

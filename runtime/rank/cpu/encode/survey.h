@@ -23,6 +23,9 @@ typedef enum nesti_slack {
   NESTI_ORDER_SLACK /* The most, as an order column's outliers lie furthest out. */
 } nesti_slack;
 
+/* How many bits wider than its sample's a guessed range of numbers is. */
+int nesti_slack_bits(nesti_slack slack);
+
 /* For a column of integers or text, in a table of some thousands of rows at least. Returns false if
  * the sample holds only nulls. */
 bool nesti_guess_column(const nesti_ranker *ranker, const nesti_reader *reader, nesti_slack slack,

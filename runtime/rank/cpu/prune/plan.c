@@ -77,27 +77,33 @@ static key_census count_keys(const nesti_item_layout *layout, const nesti_sample
   return census;
 }
 
-/* Estimates the share of rows that lie in a run of equal keys with at least `reach` rows to go. It
- * compares each sampled row with the next, and with the one `reach` further on. */
-static double share_in_runs(nesti_ranker *ranker, int64_t reach) {
-  int64_t total = ranker->query->row_count - reach;
-  if (total < RUN_SAMPLES) {
+/* Estimates the share of the selected rows that lie in a run of equal keys with at least `reach`
+ * rows to go. It compares sampled rows with the next, and with the one `reach` further on. Other
+ * rows would mislead it, as interning gives them all one key. */
+static double share_in_runs(nesti_ranker *ranker, const nesti_sample *sample, int64_t reach) {
+  const int64_t draws = nesti_min(sample->count, RUN_SAMPLES);
+  int64_t rows[2][RUN_SAMPLES];
+  uint64_t keys[RUN_SAMPLES];
+  int count = 0;
+  for (int64_t i = 0; i < draws; i++) {
+    const nesti_rank_item item = sample->items[nesti_sample_place(sample->count, draws, i)];
+    keys[count] = nesti_item_key(&ranker->layout, item);
+    rows[0][count] = nesti_item_row(&ranker->layout, item) + 1;
+    rows[1][count] = nesti_item_row(&ranker->layout, item) + reach;
+    count += rows[1][count] < ranker->query->row_count;
+  }
+  if (count == 0) {
     return 0;
   }
-  const int64_t steps[3] = {0, 1, reach};
-  uint64_t keys[3][RUN_SAMPLES];
-  for (int step = 0; step < 3; step++) {
-    int64_t rows[RUN_SAMPLES];
-    for (int i = 0; i < RUN_SAMPLES; i++) {
-      rows[i] = nesti_sample_place(total, RUN_SAMPLES, i) + steps[step];
-    }
-    nesti_encode(ranker, &ranker->keys, (nesti_rows){0, rows, RUN_SAMPLES}, keys[step]);
+  uint64_t later[2][RUN_SAMPLES];
+  for (int step = 0; step < 2; step++) {
+    nesti_encode(ranker, &ranker->keys, (nesti_rows){0, rows[step], count}, later[step]);
   }
   int within = 0;
-  for (int i = 0; i < RUN_SAMPLES; i++) {
-    within += keys[0][i] == keys[1][i] && keys[0][i] == keys[2][i];
+  for (int i = 0; i < count; i++) {
+    within += keys[i] == later[0][i] && keys[i] == later[1][i];
   }
-  return (double)within / RUN_SAMPLES;
+  return (double)within / count;
 }
 
 /* Half of the bytes that a ranking may use, by the bound in docs/ranking.md. The group tables get
@@ -274,7 +280,7 @@ static bool plan_runs(nesti_ranker *ranker, const nesti_sample *sample, const ke
   int64_t rows = ranker->query->row_count;
   int64_t k = ranker->query->k;
   int64_t reach = nesti_max(SHORTEST_RUN, 2 * k) * (rows / sample->selected_rows);
-  double share = share_in_runs(ranker, reach);
+  double share = share_in_runs(ranker, sample, reach);
   if (share < 0.6) {
     return false;
   }
