@@ -91,11 +91,14 @@ static nest_column field(nest_type type, const void *first) {
 }
 
 /* Returns how many of its rankings took a second round. */
-static int rank_at_every_k(nest_runtime *runtime, key_form form, surprise kind) {
+static int rank_at_every_k(nest_runtime *runtime, key_form form, surprise kind, bool is_filtered) {
   workbench bench = {.state = (uint64_t)(form * SURPRISE_COUNT + kind)};
   record *records = workbench_allocate(&bench, ROWS, sizeof *records);
   record *sorted = workbench_allocate(&bench, ROWS, sizeof *sorted);
   fill(&bench, form, kind, records);
+  for (int64_t row = 0; !is_filtered && row < ROWS; row++) {
+    records[row].weight = 0;
+  }
   qsort(memcpy(sorted, records, ROWS * sizeof *records), ROWS, sizeof *sorted, compare);
   const nest_column key = field(NEST_INT64, &records->key);
   nest_query query = NEST_QUERY_INIT;
@@ -104,7 +107,8 @@ static int rank_at_every_k(nest_runtime *runtime, key_form form, surprise kind) 
   query.filters = &(nest_filter){.column = field(NEST_INT64, &records->weight),
                                  .comparison = NEST_EQUAL,
                                  .value = {.type = NEST_INT64}};
-  query.key_count = query.order_count = query.filter_count = 1;
+  query.key_count = query.order_count = 1;
+  query.filter_count = is_filtered;
   const int64_t ks[] = {1, 2, 3, 7, 9, NESTI_LONGEST_GRADE_LIST, NESTI_LONGEST_GRADE_LIST + 1};
   int second_rounds = 0;
   for (int i = 0; i < 7; i++) {
@@ -129,12 +133,21 @@ Test(cutoff, loses_no_row_and_takes_a_second_round_only_if_surprised, .timeout =
   int needless = 0;
   for (key_form form = CONSECUTIVE; form < KEY_FORM_COUNT; form++) {
     for (surprise kind = NONE; kind < SURPRISE_COUNT; kind++) {
-      const int second_rounds = rank_at_every_k(runtime, form, kind);
+      const int second_rounds = rank_at_every_k(runtime, form, kind, true);
       cr_expect(kind < ONE_BAD_GROUP || second_rounds == 7, "form %d, surprise %d", form, kind);
       needless += kind < ONE_BAD_GROUP ? second_rounds : 0;
     }
   }
   /* A small sample is sometimes unlucky. */
   cr_expect_leq(needless, 6, "%d of 63 rankings", needless);
+  nest_runtime_destroy(runtime, NULL);
+}
+
+/* With no filter, the candidates are encoded from copies of their numbers. */
+Test(cutoff, loses_no_row_of_an_unfiltered_table, .timeout = 400) {
+  nest_runtime *runtime = open_cpu(3);
+  rank_at_every_k(runtime, CONSECUTIVE, NONE, false);
+  cr_expect_eq(rank_at_every_k(runtime, CONSECUTIVE, ONE_BAD_GROUP, false), 7);
+  cr_expect_eq(rank_at_every_k(runtime, CONSECUTIVE, STRAY_KEYS, false), 7);
   nest_runtime_destroy(runtime, NULL);
 }

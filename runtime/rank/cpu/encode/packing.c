@@ -281,6 +281,10 @@ void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows
   }
 }
 
+bool nesti_packs_only(const nesti_packing *packing, const nesti_reader *reader) {
+  return packing->field_count == 1 && packing->fields->reader == reader;
+}
+
 void nesti_encode_raw(nesti_ranker *ranker, const nesti_packing *packing, const uint64_t *raw,
                       int count, uint64_t *codes) {
   const nesti_field *field = packing->fields;

@@ -28,7 +28,10 @@ void nesti_forget_guesses(nesti_ranker *ranker);
 void nesti_encode(nesti_ranker *ranker, const nesti_packing *packing, nesti_rows rows,
                   uint64_t *codes);
 
-/* nesti_encode for a packing of one field, from numbers that were read already and are not null. */
+/* Whether a packing has just one field, which is this column. */
+bool nesti_packs_only(const nesti_packing *packing, const nesti_reader *reader);
+
+/* nesti_encode for such a packing, from numbers that were read already and are not null. */
 void nesti_encode_raw(nesti_ranker *ranker, const nesti_packing *packing, const uint64_t *raw,
                       int count, uint64_t *codes);
 

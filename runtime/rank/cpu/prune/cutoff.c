@@ -256,8 +256,8 @@ static void scan_block(scanner *own, nesti_rows rows) {
 static bool copies_raw_numbers(const nesti_prune_pass *pass) {
   const nesti_ranker *ranker = pass->ranker;
   return pass->plan->cutoff.expects_no_gaps && ranker->query->filter_count == 0 &&
-         ranker->keys.field_count == 1 && ranker->keys.fields->reader == ranker->key_readers &&
-         ranker->order.field_count == 1;
+         nesti_packs_only(&ranker->keys, ranker->key_readers) &&
+         nesti_packs_only(&ranker->order, ranker->order_readers);
 }
 
 static void scan_morsels(void *context, int64_t number, int worker) {
