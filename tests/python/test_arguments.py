@@ -1,6 +1,8 @@
 """The forms of `by`, `order` and `where`: each has one meaning, or is an error."""
 
 import datetime as dt
+import subprocess
+import sys
 
 import duckdb
 import numpy as np
@@ -126,3 +128,16 @@ def test_tuples_as_names():
 def test_errors(query, kind, message):
     with pytest.raises(kind, match=message):
         nestrt.rank(pa.table(DATA), **query)
+
+
+def test_a_direction_in_a_list_is_explained():
+    with pytest.raises(KeyError, match=r'give a tuple: \(column, "desc"\)'):
+        nestrt.rank(DATA, order=["score", "desc"])
+    assert nestrt.rank({"a": [1, 1], "desc": [5, 4]}, order=["a", "desc"]).rows.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("start", ["", "import sys; sys.modules['pyarrow'] = None"])
+def test_a_series_is_not_a_table(start):
+    program = f"{start}\nimport nestrt, pandas\nnestrt.rank(pandas.Series([1.0]))"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=False)
+    assert b"TypeError: data must be a dict of arrays or a table, not Series" in done.stderr

@@ -54,6 +54,8 @@ def _arrow_table(data: Any, runtime: Runtime) -> Table:
     pyarrow = pyarrow_if_installed()
     if is_a(data, "duckdb", "DuckDBPyRelation"):
         return DuckDBRelation(data) if pyarrow else DuckDBWithoutPyArrow(data, runtime)
+    if not pyarrow and is_a(data, "pandas", "Series"):  # Its Arrow export would import PyArrow.
+        raise _not_a_table(data)
     if pyarrow and not speaks(data, ARROW_DEVICE_PROTOCOLS):
         try:
             return PyArrowTable(pyarrow.table(data))

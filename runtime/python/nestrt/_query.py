@@ -200,6 +200,10 @@ class Query:
             return [order]
         items = self._listed(order, "order")
         self._refuse_values(items, "order")
+        for item in items[1:]:
+            if _is_direction(item) and not self._table.positions(item):
+                advice = f'for a direction, give a tuple: (column, "{item}")'
+                raise KeyError(f"the table has no column {item!r}; {advice}")
         return [item if self._is_pair(item) else (item, "asc") for item in items]
 
     def add_order(self, order: Any) -> None:

@@ -116,7 +116,9 @@ class Ranking:
     Groups come by ascending key, with a missing key last. Within a group rows come by rank, and
     rows of equal rank in their input order. `len()` gives the number of kept rows.
 
-    Each array is a read-only NumPy array, or a `DeviceArray` if a column was on the device.
+    `rows` holds their positions in the table, `ranks` their ranks as floats, and `offsets` where
+    each group begins among them. Each is a read-only NumPy array, or a `DeviceArray` if a column
+    was on the device.
     """
 
     rows: Array
