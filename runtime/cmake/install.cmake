@@ -5,9 +5,10 @@ include(CMakePackageConfigHelpers)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/nestrt")
 
 install(DIRECTORY include/nestrt TYPE INCLUDE)
-# As in the source tree, so that the manual's links to the samples hold.
+# As in the source tree, so that the manual's links to the samples and the headers hold.
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs samples TYPE DOC PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY include TYPE DOC PATTERN detail EXCLUDE)
 install(FILES ${NESTRT_NOTICES} TYPE DOC)
 install(TARGETS nestrt nestrt_static EXPORT nestrt-targets)
 if(NESTRT_HAS_CUDA)
