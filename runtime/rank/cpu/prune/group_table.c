@@ -214,6 +214,21 @@ add_codes(nesti_group_table *table, nesti_best_rules rules, const additions *add
   }
 }
 
+static void add_by_vectors(nesti_group_table *table, const additions *added) {
+  uint64_t bounds[NESTI_BLOCK_ROWS];
+  table->ranker->scan_kernels->add_to_sorted(table->best, (int)table->rules.k, added->groups,
+                                             added->codes, added->count, bounds);
+  nesti_keyed_bound *slots = table->slots;
+  uint32_t *rough_bounds = table->rough_bounds;
+  for (int i = 0; i < added->count; i++) {
+    if (slots) {
+      slots[added->slots[i]].bound = bounds[i];
+    } else {
+      rough_bounds[added->groups[i]] = (uint32_t)(bounds[i] >> 32);
+    }
+  }
+}
+
 /* Each branch inlines add_codes with constant rules, so that its loop is specialised for that form
  * of list. */
 static void add_to_lists(nesti_group_table *table, const additions *added) {
@@ -222,6 +237,8 @@ static void add_to_lists(nesti_group_table *table, const additions *added) {
     add_codes(table, (nesti_best_rules){.k = rules.k, .words = rules.words}, added);
   } else if (rules.distinct) {
     add_codes(table, rules, added);
+  } else if (rules.k >= NESTI_SHORTEST_VECTOR_LIST && rules.k <= NESTI_LONGEST_VECTOR_LIST) {
+    add_by_vectors(table, added);
   } else if (rules.k == 1) {
     add_codes(table, (nesti_best_rules){.k = 1, .words = 1, .sorted = true}, added);
   } else if (rules.k == 2) {
@@ -241,18 +258,17 @@ static void collect_additions(const nesti_group_table *table, const nesti_mask *
   const uint64_t *best = table->best;
   const size_t words = (size_t)table->rules.words;
   const uint32_t last = (uint32_t)table->plan->groups;
-  int warm = 0;
   for (int i = 0; i < count; i++) {
     const uint32_t place = places[list.rows[i]];
     const uint32_t group = slot_groups ? slot_groups[place] : place;
     __builtin_prefetch(best + group * words);
     __builtin_prefetch(best + group * words + words - 1);
-    added->codes[warm] = codes[list.rows[i]];
-    added->groups[warm] = group;
-    added->slots[warm] = place;
-    warm += group - 1 < last; /* The cold groups' lists must stay empty. */
+    /* The cold groups' lists must stay empty, and the worst code changes no list. */
+    added->codes[i] = codes[list.rows[i]] | -(uint64_t)(group - 1 >= last);
+    added->groups[i] = group;
+    added->slots[i] = place;
   }
-  added->count = warm;
+  added->count = count;
 }
 
 static void log_marked(const nesti_group_table *table, nesti_rows rows, const uint64_t *keys,

@@ -171,6 +171,33 @@ void mark_keyed(const uint64_t *keys, const uint64_t *codes, const nesti_keyed_b
   });
 }
 
+/* Each place takes the code, clamped between its own and the next. The vectors may overlap, so all
+ * are read before any is stored. */
+void add_to_sorted(uint64_t *lists, int k, const uint32_t *groups, const uint64_t *codes, int count,
+                   uint64_t *bounds) {
+  using D = hn::CappedTag<uint64_t, NESTI_SHORTEST_VECTOR_LIST - 1>;
+  constexpr int VECTORS = (NESTI_LONGEST_VECTOR_LIST - 1) / lanes_of<D>;
+  const D d;
+  const int last = k - 1 - lanes_of<D>;
+  for (int i = 0; i < count; i++) {
+    uint64_t *list = lists + size_t{groups[i]} * static_cast<size_t>(k);
+    const auto code = hn::Set(d, codes[i]);
+    const uint64_t lowest = HWY_MIN(codes[i], list[k - 1]);
+    hn::Vec<D> merged[VECTORS];
+#pragma GCC unroll 12
+    for (int v = 0; v < VECTORS; v++) {
+      const uint64_t *at = list + HWY_MIN(v * lanes_of<D>, last);
+      merged[v] = hn::Max(hn::Min(code, hn::LoadU(d, at)), hn::LoadU(d, at + 1));
+    }
+#pragma GCC unroll 12
+    for (int v = 0; v < VECTORS; v++) {
+      hn::StoreU(merged[v], d, list + HWY_MIN(v * lanes_of<D>, last));
+    }
+    list[k - 1] = lowest;
+    bounds[i] = hn::GetLane(merged[0]);
+  }
+}
+
 void match_buckets(const uint64_t *slots, uint64_t bucket_count, const uint64_t *keys, int count,
                    nesti_upcoming ahead, uint8_t *matches) {
   using D = hn::ScalableTag<uint64_t>;
@@ -394,6 +421,7 @@ const nesti_scan_kernels kernels = {.mark_outside = mark_outside,
                                     .are_within = are_within,
                                     .mark_bounded = mark_bounded,
                                     .mark_keyed = mark_keyed,
+                                    .add_to_sorted = add_to_sorted,
                                     .match_buckets = match_buckets,
                                     .mark_listed = mark_listed,
                                     .add_grades = add_grades,

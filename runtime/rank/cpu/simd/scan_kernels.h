@@ -54,6 +54,12 @@ static inline __attribute__((always_inline)) void nesti_fetch_ahead(nesti_upcomi
   nesti_prefetch(ahead.order, 64 * (size_t)line);
 }
 
+/* The lengths of list that add_to_sorted takes. */
+enum {
+  NESTI_SHORTEST_VECTOR_LIST = 5,
+  NESTI_LONGEST_VECTOR_LIST = 13
+};
+
 /* A slot of a hash table of bounds. */
 typedef struct nesti_keyed_bound {
   uint64_t key;
@@ -88,6 +94,10 @@ typedef struct nesti_scan_kernels {
    * UINT64_MAX. */
   void (*mark_keyed)(const uint64_t *keys, const uint64_t *codes, const nesti_keyed_bound *slots,
                      int count, bool ties_lose, uint64_t *found, uint64_t *admitted);
+  /* Adds each code to its group's list of the k lowest, which is in falling order. Sets `bounds` to
+   * the highest that the list then holds. */
+  void (*add_to_sorted)(uint64_t *lists, int k, const uint32_t *groups, const uint64_t *codes,
+                        int count, uint64_t *bounds);
   /* Looks for each key in bucket nesti_home_of(key, bucket_count) of `slots`, which is aligned as
    * a bucket. A byte of `matches` has a bit for each slot that holds the key. */
   void (*match_buckets)(const uint64_t *slots, uint64_t bucket_count, const uint64_t *keys,
