@@ -85,32 +85,24 @@ typedef struct lookup {
   nesti_mask admitted; /* Those within their bounds, and all that were not found. */
 } lookup;
 
-/* Copies a key's home slot, and returns its number. */
-static inline uint32_t copy_home(const nesti_keyed_bound *slots, uint64_t homes, uint64_t key,
-                                 nesti_keyed_bound *copy) {
-  const uint64_t home = nesti_home_of(key, homes);
-  *copy = slots[home];
-  return (uint32_t)home;
-}
-
 /* Looks in every key's home slot without branches, and then probes for the keys that were not
  * there. Hot keys are only ever at home. */
 static void look_up_hashed(nesti_group_table *table, bool ties_lose, const uint64_t *keys,
                            const uint64_t *codes, int count, nesti_upcoming ahead, lookup *rows) {
   const nesti_scan_kernels *kernels = table->ranker->scan_kernels;
   const nesti_keyed_bound *slots = table->slots;
-  const uint64_t homes = table->homes;
+  kernels->find_homes(keys, count, (uint32_t)table->homes, rows->places);
   _Alignas(64) nesti_keyed_bound copies[NESTI_BLOCK_ROWS];
   int i = 0;
   for (; i + 8 <= count; i += 8) {
     nesti_fetch_ahead(ahead, i / 8);
 #pragma GCC unroll 8
     for (int j = i; j < i + 8; j++) {
-      rows->places[j] = copy_home(slots, homes, keys[j], &copies[j]);
+      copies[j] = slots[rows->places[j]];
     }
   }
   for (; i < count; i++) {
-    rows->places[i] = copy_home(slots, homes, keys[i], &copies[i]);
+    copies[i] = slots[rows->places[i]];
   }
   rows->found = rows->admitted = (nesti_mask){{0}};
   kernels->mark_keyed(keys, codes, copies, count, ties_lose, rows->found.words,

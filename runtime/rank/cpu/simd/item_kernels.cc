@@ -83,7 +83,9 @@ void find_buckets(const uint64_t *words, int step, int count, const nesti_bucket
   /* The bound is strict because, if `words` points at items' low words, each load reaches one word
    * into the next item. */
   for (; step == 2 && i + LANES < count; i += LANES) {
-    nesti_prefetch(words + 2 * i, NESTI_BLOCK_ROWS * sizeof(nesti_rank_item));
+    for (int word = 0; word < 2 * LANES; word += 8) {
+      nesti_prefetch(words + 2 * i + word, NESTI_BLOCK_ROWS * sizeof(nesti_rank_item));
+    }
     store_narrowed(found + i, buckets_of(load_alternate(words + 2 * i), local));
   }
   for (; i < count; i++) {

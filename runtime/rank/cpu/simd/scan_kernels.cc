@@ -152,6 +152,31 @@ HWY_INLINE void load_pairs(D d, const uint64_t *words, hn::Vec<D> &firsts, hn::V
   seconds = hn::Set(d, words[1]);
 }
 
+/* Only AVX-512 multiplies whole words, and slowly, so the hash is built from products of halves. */
+void find_homes(const uint64_t *keys, int count, uint32_t homes, uint32_t *found) {
+  int i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  using D = hn::ScalableTag<uint64_t>;
+  const D d;
+  const hn::Repartition<uint32_t, D> halves;
+  const hn::Rebind<uint32_t, D> narrow;
+  const auto times = [=](hn::Vec<D> low_halves, uint32_t factor) HWY_ATTR {
+    return hn::MulEven(hn::BitCast(halves, low_halves), hn::Set(halves, factor));
+  };
+  constexpr uint32_t LOW = NESTI_KEY_HASH & UINT32_MAX;
+  constexpr uint32_t HIGH = NESTI_KEY_HASH >> 32;
+  for (; i + lanes_of<D> <= count; i += lanes_of<D>) {
+    const auto key = hn::LoadU(d, keys + i);
+    const auto crossed = hn::Add(times(key, HIGH), times(hn::ShiftRight<32>(key), LOW));
+    const auto top = hn::Add(hn::ShiftRight<32>(times(key, LOW)), crossed);
+    hn::StoreU(hn::TruncateTo(narrow, hn::ShiftRight<32>(times(top, homes))), narrow, found + i);
+  }
+#endif
+  for (; i < count; i++) {
+    found[i] = static_cast<uint32_t>((keys[i] * NESTI_KEY_HASH >> 32) * homes >> 32);
+  }
+}
+
 void mark_keyed(const uint64_t *keys, const uint64_t *codes, const nesti_keyed_bound *slots,
                 int count, bool ties_lose, uint64_t *found, uint64_t *admitted) {
   HWY_ALIGN uint64_t limits[NESTI_BLOCK_ROWS];
@@ -420,6 +445,7 @@ const nesti_scan_kernels kernels = {.mark_outside = mark_outside,
                                     .clear_outside = clear_outside,
                                     .are_within = are_within,
                                     .mark_bounded = mark_bounded,
+                                    .find_homes = find_homes,
                                     .mark_keyed = mark_keyed,
                                     .add_to_sorted = add_to_sorted,
                                     .match_buckets = match_buckets,

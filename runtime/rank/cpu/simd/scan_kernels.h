@@ -89,6 +89,8 @@ typedef struct nesti_scan_kernels {
   void (*mark_bounded)(const uint64_t *codes, const uint32_t *groups, int count,
                        const uint32_t *bounds, nesti_upcoming ahead, uint64_t *below,
                        uint64_t *equal);
+  /* nesti_home_of for each key, but from only the top half of its hash. */
+  void (*find_homes)(const uint64_t *keys, int count, uint32_t homes, uint32_t *found);
   /* Marks as found the rows whose key is in their slot. Marks as admitted the others, and those
    * whose code is below the slot's bound; or equal to it, unless ties lose to a bound below
    * UINT64_MAX. */
