@@ -85,32 +85,24 @@ typedef struct lookup {
   nesti_mask admitted; /* Those within their bounds, and all that were not found. */
 } lookup;
 
-/* Copies a key's home slot, and returns its number. */
-static inline uint32_t copy_home(const nesti_keyed_bound *slots, uint64_t homes, uint64_t key,
-                                 nesti_keyed_bound *copy) {
-  const uint64_t home = nesti_home_of(key, homes);
-  *copy = slots[home];
-  return (uint32_t)home;
-}
-
 /* Looks in every key's home slot without branches, and then probes for the keys that were not
  * there. Hot keys are only ever at home. */
 static void look_up_hashed(nesti_group_table *table, bool ties_lose, const uint64_t *keys,
                            const uint64_t *codes, int count, nesti_upcoming ahead, lookup *rows) {
   const nesti_scan_kernels *kernels = table->ranker->scan_kernels;
   const nesti_keyed_bound *slots = table->slots;
-  const uint64_t homes = table->homes;
+  kernels->find_homes(keys, count, (uint32_t)table->homes, rows->places);
   _Alignas(64) nesti_keyed_bound copies[NESTI_BLOCK_ROWS];
   int i = 0;
   for (; i + 8 <= count; i += 8) {
     nesti_fetch_ahead(ahead, i / 8);
 #pragma GCC unroll 8
     for (int j = i; j < i + 8; j++) {
-      rows->places[j] = copy_home(slots, homes, keys[j], &copies[j]);
+      copies[j] = slots[rows->places[j]];
     }
   }
   for (; i < count; i++) {
-    rows->places[i] = copy_home(slots, homes, keys[i], &copies[i]);
+    copies[i] = slots[rows->places[i]];
   }
   rows->found = rows->admitted = (nesti_mask){{0}};
   kernels->mark_keyed(keys, codes, copies, count, ties_lose, rows->found.words,
@@ -214,6 +206,21 @@ add_codes(nesti_group_table *table, nesti_best_rules rules, const additions *add
   }
 }
 
+static void add_by_vectors(nesti_group_table *table, const additions *added) {
+  uint64_t bounds[NESTI_BLOCK_ROWS];
+  table->ranker->scan_kernels->add_to_sorted(table->best, (int)table->rules.k, added->groups,
+                                             added->codes, added->count, bounds);
+  nesti_keyed_bound *slots = table->slots;
+  uint32_t *rough_bounds = table->rough_bounds;
+  for (int i = 0; i < added->count; i++) {
+    if (slots) {
+      slots[added->slots[i]].bound = bounds[i];
+    } else {
+      rough_bounds[added->groups[i]] = (uint32_t)(bounds[i] >> 32);
+    }
+  }
+}
+
 /* Each branch inlines add_codes with constant rules, so that its loop is specialised for that form
  * of list. */
 static void add_to_lists(nesti_group_table *table, const additions *added) {
@@ -222,6 +229,8 @@ static void add_to_lists(nesti_group_table *table, const additions *added) {
     add_codes(table, (nesti_best_rules){.k = rules.k, .words = rules.words}, added);
   } else if (rules.distinct) {
     add_codes(table, rules, added);
+  } else if (rules.k >= NESTI_SHORTEST_VECTOR_LIST && rules.k <= NESTI_LONGEST_VECTOR_LIST) {
+    add_by_vectors(table, added);
   } else if (rules.k == 1) {
     add_codes(table, (nesti_best_rules){.k = 1, .words = 1, .sorted = true}, added);
   } else if (rules.k == 2) {
@@ -241,18 +250,17 @@ static void collect_additions(const nesti_group_table *table, const nesti_mask *
   const uint64_t *best = table->best;
   const size_t words = (size_t)table->rules.words;
   const uint32_t last = (uint32_t)table->plan->groups;
-  int warm = 0;
   for (int i = 0; i < count; i++) {
     const uint32_t place = places[list.rows[i]];
     const uint32_t group = slot_groups ? slot_groups[place] : place;
     __builtin_prefetch(best + group * words);
     __builtin_prefetch(best + group * words + words - 1);
-    added->codes[warm] = codes[list.rows[i]];
-    added->groups[warm] = group;
-    added->slots[warm] = place;
-    warm += group - 1 < last; /* The cold groups' lists must stay empty. */
+    /* The cold groups' lists must stay empty, and the worst code changes no list. */
+    added->codes[i] = codes[list.rows[i]] | -(uint64_t)(group - 1 >= last);
+    added->groups[i] = group;
+    added->slots[i] = place;
   }
-  added->count = warm;
+  added->count = count;
 }
 
 static void log_marked(const nesti_group_table *table, nesti_rows rows, const uint64_t *keys,

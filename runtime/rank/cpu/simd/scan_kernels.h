@@ -54,6 +54,12 @@ static inline __attribute__((always_inline)) void nesti_fetch_ahead(nesti_upcomi
   nesti_prefetch(ahead.order, 64 * (size_t)line);
 }
 
+/* The lengths of list that add_to_sorted takes. */
+enum {
+  NESTI_SHORTEST_VECTOR_LIST = 5,
+  NESTI_LONGEST_VECTOR_LIST = 13
+};
+
 /* A slot of a hash table of bounds. */
 typedef struct nesti_keyed_bound {
   uint64_t key;
@@ -102,11 +108,17 @@ typedef struct nesti_scan_kernels {
   void (*mark_bounded)(const uint64_t *codes, const uint32_t *groups, int count,
                        const uint32_t *bounds, nesti_upcoming ahead, uint64_t *below,
                        uint64_t *equal);
+  /* nesti_home_of for each key, but from only the top half of its hash. */
+  void (*find_homes)(const uint64_t *keys, int count, uint32_t homes, uint32_t *found);
   /* Marks as found the rows whose key is in their slot. Marks as admitted the others, and those
    * whose code is below the slot's bound; or equal to it, unless ties lose to a bound below
    * UINT64_MAX. */
   void (*mark_keyed)(const uint64_t *keys, const uint64_t *codes, const nesti_keyed_bound *slots,
                      int count, bool ties_lose, uint64_t *found, uint64_t *admitted);
+  /* Adds each code to its group's list of the k lowest, which is in falling order. Sets `bounds` to
+   * the highest that the list then holds. */
+  void (*add_to_sorted)(uint64_t *lists, int k, const uint32_t *groups, const uint64_t *codes,
+                        int count, uint64_t *bounds);
   /* Looks for each key in bucket nesti_home_of(key, bucket_count) of `slots`, which is aligned as
    * a bucket. A byte of `matches` has a bit for each slot that holds the key. */
   void (*match_buckets)(const uint64_t *slots, uint64_t bucket_count, const uint64_t *keys,
