@@ -15,6 +15,6 @@ fi
 # Sphinx checks only the pages that it reads, so it must remember none from the last build.
 rm -rf "$out"/{source,doctrees,html}
 mkdir "$out/source"
-"$out/venv/bin/sphinx-build" --quiet --fail-on-warning --conf-dir docs/site \
+"$out/venv/bin/sphinx-build" --quiet --no-color --fail-on-warning --conf-dir docs/site \
   --doctree-dir "$out/doctrees" "$out/source" "$out/html"
 echo "The manual is $PWD/$out/html/index.html"

@@ -80,6 +80,7 @@ __attribute__((noreturn)) void test_skip(void);
 #define cr_expect(condition, ...) TEST_CHECK(test_fail, condition, __VA_ARGS__)
 #define cr_expect_not(condition, ...) cr_expect(!(condition), __VA_ARGS__)
 #define cr_expect_eq(a, b, ...) cr_expect((a) == (b), __VA_ARGS__)
+#define cr_expect_lt(a, b, ...) cr_expect((a) < (b), __VA_ARGS__)
 #define cr_expect_leq(a, b, ...) cr_expect((a) <= (b), __VA_ARGS__)
 #define cr_expect_gt(a, b, ...) cr_expect((a) > (b), __VA_ARGS__)
 #define cr_expect_geq(a, b, ...) cr_expect((a) >= (b), __VA_ARGS__)
