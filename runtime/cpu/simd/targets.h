@@ -15,6 +15,17 @@
 
 #include "cpu/simd/isa.h"
 
+#include <stdint.h>
+
+/* Widens the bits of a comparison's mask. GCC 12 can merge that step into an AVX-512 comparison,
+ * spill only the mask's own bytes, and reload the wider number with garbage above them. The empty
+ * statement keeps the two apart. */
+template <typename Bits>
+static inline __attribute__((always_inline)) uint64_t nesti_widen_mask(Bits bits) {
+  __asm__("" : "+r"(bits));
+  return bits;
+}
+
 /* The address of the object `name` that was compiled for `isa`. */
 #define NESTI_FOR_ISA(isa, name)                                                                   \
   nesti_first_built((isa), &HWY_STATIC_DISPATCH(name), HWY_CHOOSE_AVX2(name),                      \

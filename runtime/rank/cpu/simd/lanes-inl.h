@@ -57,7 +57,7 @@ HWY_INLINE void store_narrowed(uint32_t *to, Words words) {
 HWY_INLINE unsigned bits_of(Mask mask) {
   uint8_t bytes[8];
   hn::StoreMaskBits(tag, mask, bytes);
-  return bytes[0];
+  return static_cast<unsigned>(nesti_widen_mask(bytes[0]));
 }
 
 HWY_INLINE int64_t count_bits(unsigned set) {

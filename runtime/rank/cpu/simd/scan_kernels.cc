@@ -20,7 +20,9 @@ template <class D>
 HWY_INLINE uint64_t bits_of(D d, hn::Mask<D> mask) {
   uint64_t bits = 0;
   hn::StoreMaskBits(d, mask, reinterpret_cast<uint8_t *>(&bits));
-  return bits;
+  static_assert(lanes_of<D> <= 16);
+  return lanes_of<D> <= 8 ? nesti_widen_mask(static_cast<uint8_t>(bits))
+                          : nesti_widen_mask(static_cast<uint16_t>(bits));
 }
 
 /* Columns are read in turn, a block of each, and the hardware's prefetcher loses track of them. */

@@ -416,7 +416,7 @@ int64_t mark_different(const nesti_text_block *own, const nesti_text_block *othe
     if (!hn::AllFalse(d, differ)) {
       uint8_t bits[8] = {0};
       hn::StoreMaskBits(d, differ, bits);
-      different[i / 64] |= (uint64_t)bits[0] << i % 64;
+      different[i / 64] |= nesti_widen_mask(bits[0]) << i % 64;
     }
   }
   return longest;
