@@ -29,7 +29,8 @@ static nest_status await_chain(nesti_run_slot *slot, bool spins, nest_error *err
 /* The launcher that the host is to run itself, or NULL. A trace counts only what a wave runs. */
 static const nesti_cuda_kind *launcher_to_begin_with(const nesti_run_slot *slot,
                                                      const nest_run *run) {
-  if (!run->may_begin_on_host || run->span.trace || nesti_call_instances(run->call) != 1) {
+  if (!run->call || !run->may_begin_on_host || run->span.trace ||
+      nesti_call_instances(run->call) != 1) {
     return NULL;
   }
   const nesti_cuda_kind *kind = nesti_kind_named(slot->cuda, run->call->detail.name)->host;

@@ -74,7 +74,7 @@ static inline Text text_of(const char *string) {
   return (Text){string, strlen(string)};
 }
 static inline bool text_equal(Text a, Text b) {
-  return a.length == b.length && (a.length == 0 || memcmp(a.start, b.start, a.length) == 0);
+  return a.length == b.length && (b.length == 0 || memcmp(a.start, b.start, a.length) == 0);
 }
 static inline bool text_is(Text text, const char *string) {
   return text_equal(text, text_of(string));
