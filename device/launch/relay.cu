@@ -80,8 +80,9 @@ __device__ void start_chain(nesti_planner_args planner_args) {
 
 namespace nestrt {
 
-__global__ void open_run(const __grid_constant__ nesti_relay_args args,
-                         const __grid_constant__ nesti_opening opening) {
+__global__ void __launch_bounds__(NESTI_OPENING_THREADS)
+    open_run(const __grid_constant__ nesti_relay_args args,
+             const __grid_constant__ nesti_opening opening) {
   nesti_mailbox *mailbox = args.resume.mailbox;
   for (uint32_t i = threadIdx.x; i < sizeof opening.input / sizeof *opening.input;
        i += blockDim.x) {
@@ -104,7 +105,8 @@ __global__ void open_run(const __grid_constant__ nesti_relay_args args,
 }
 
 /* Runs FAN_OUT to the power of `height` chains, or fewer if the run ends. */
-__global__ void resume_run(nesti_planner_args resume, const uint32_t *stop, uint32_t height) {
+__global__ void __launch_bounds__(1)
+    resume_run(nesti_planner_args resume, const uint32_t *stop, uint32_t height) {
   if (!may_resume(resume.mailbox, stop)) {
     return;
   }
@@ -118,7 +120,7 @@ __global__ void resume_run(nesti_planner_args resume, const uint32_t *stop, uint
   }
 }
 
-__global__ void relay(nesti_relay_args args) {
+__global__ void __launch_bounds__(1) relay(nesti_relay_args args) {
   if (may_resume(args.resume.mailbox, args.stop)) {
     store(args.outcome->is_open, 1);
     args.resume.depth++;
@@ -134,7 +136,8 @@ __global__ void relay(nesti_relay_args args) {
   report(args);
 }
 
-__global__ void start_captured(nesti_relay_args args, nesti_planner_args begin) {
+__global__ void __launch_bounds__(1)
+    start_captured(nesti_relay_args args, nesti_planner_args begin) {
   store(args.outcome->is_open, 1);
   start_chain(begin);
   args.resume.depth++;
@@ -146,7 +149,7 @@ __global__ void start_captured(nesti_relay_args args, nesti_planner_args begin) 
 
 /* By CUDA's rules the run is over before this starts, and it never loops. But a graph's node has
  * been seen to start before the children of the node before it had finished. */
-__global__ void join_captured(const __grid_constant__ nesti_relay_args args) {
+__global__ void __launch_bounds__(1) join_captured(const __grid_constant__ nesti_relay_args args) {
   for (uint32_t naps = 0; load(args.outcome->is_open); naps++) {
     if (naps == MOST_NAPS) {
       report_failure(args, NESTI_NO_REPORT, nullptr);
