@@ -50,8 +50,10 @@ NEST_TASK(copy_row, book_args, NEST_THREAD, .spawns = NEST_NO_SPAWNS) {
   fill_place(args->book[place], args->table[args->picks[place]], place, args->rules);
 }
 
-/* Runs once for each date, on a team that suits its number of rows. */
-NEST_GROUP_TASK(build_book, book_args, .spawns = 1) {
+/* Runs once for each date, on a team that suits its number of rows. Each row takes scratch for its
+ * score and its place, and 32 bytes for the sort. */
+NEST_GROUP_TASK(build_book, book_args, .spawns = 1, .scratch_bytes_per_position = 48,
+                .scratch_bytes = 1024) {
   const strategy rules = args->rules;
   const int64_t kept = group.count < rules.book_size ? group.count : rules.book_size;
   const int64_t *picks = args->picks + group.begin;
