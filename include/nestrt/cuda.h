@@ -28,9 +28,10 @@ NESTI_API nest_status nest_spawner_open(nest_runtime *runtime, nest_spawner *spa
                                         nest_error *error);
 
 /** Starts the spawner's run once the work that is now in the runtime's stream is done, and sets
- * `*run` to a handle that the caller owns, as nest_launch does. Call it exactly once for each open
- * spawner, which is closed even if this fails. On failure it waits for the stream; if that is being
- * captured, the next run or spawner waits in its place. */
+ * `*run` to a handle that the caller owns, as nest_launch does. Later work in the stream does not
+ * wait for the run: call nest_run_wait before anything reads its results. Call this exactly once
+ * for each open spawner, which is closed even if this fails. On failure it waits for the stream; if
+ * that is being captured, the next run or spawner waits in its place. */
 NESTI_API nest_status nest_spawner_close(nest_spawner spawner, nest_run **run, nest_error *error);
 
 #ifdef __CUDACC__

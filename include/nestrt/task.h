@@ -61,8 +61,8 @@ enum {
  * `NEST_CONST int primes[] = {2, 3, 5};`. It makes the table static and const. */
 #define NEST_CONST NESTI_CONST
 
-/** Is 1 while a task or a helper is being compiled for the GPU, and otherwise 0. Use it with `#if`
- * inside the function. */
+/** Is 1 while a task or a helper is being compiled for the GPU, and otherwise 0. Test it with `if`
+ * inside the function, or with `#if` around code that only one side can compile. */
 #define NEST_ON_DEVICE NESTI_ON_DEVICE
 
 /** Gives the nest_call of `count` instances of a task, for the host to pass to nest_execute,
