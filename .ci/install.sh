@@ -10,6 +10,7 @@ packages_of() {
     test) echo libcriterion-dev spin git python3 python3-dev python3-venv libopenmpi-dev openmpi-bin ;;
     perf) echo clang libomp-dev libtbb-dev python3-venv ;;
     fuzz) echo clang libclang-rt-dev ;;
+    arm) echo g++-aarch64-linux-gnu qemu-user ;;
     cache) echo ccache ;;
     abi) echo abigail-tools ;;
     docs) echo python3 python3-venv ;;

@@ -15,7 +15,7 @@ endfunction()
 
 # A filter that matches nothing would otherwise pass.
 function(nestrt_add_criterion_test name timeout environment)
-  add_test(NAME ${name} COMMAND ${ARGN} --verbose --jobs 1)
+  add_test(NAME ${name} COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} ${ARGN} --verbose --jobs 1)
   set_tests_properties(${name} PROPERTIES
     TIMEOUT ${timeout} ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "Tested: 0 ")
 endfunction()

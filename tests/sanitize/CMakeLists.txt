@@ -5,6 +5,12 @@ target_compile_definitions(criterion_stand_in PRIVATE _GNU_SOURCE)
 add_executable(test-planted planted.c)
 target_link_libraries(test-planted PRIVATE criterion_stand_in nestrt_private nestrt::static)
 
+# The tests link the stand-in under Criterion's name. It also serves for another processor, for
+# which Criterion is not installed.
+if(NESTRT_SANITIZE OR CMAKE_CROSSCOMPILING)
+  add_library(PkgConfig::CRITERION ALIAS criterion_stand_in)
+endif()
+
 if(NOT NESTRT_SANITIZE)
   set_target_properties(criterion_stand_in test-planted PROPERTIES EXCLUDE_FROM_ALL ON)
   return()
@@ -20,9 +26,6 @@ if(NESTRT_HAS_CUDA)
     endforeach()
   endforeach()
 endif()
-
-# The tests link the stand-in under Criterion's name.
-add_library(PkgConfig::CRITERION ALIAS criterion_stand_in)
 
 string(REPLACE "," ";" sanitizers "${NESTRT_SANITIZE}")
 foreach(suite IN LISTS sanitizers ITEMS runner)
