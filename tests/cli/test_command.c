@@ -36,6 +36,8 @@ Test(command, counts_the_rows_that_lack_a_value) {
 
 Test(command, filters) {
   expect_rows(SCORES, "--where 'score = 6'", "ae");
+  expect_rows(SCORES, "--where 'score == 6'", "ae");
+  expect_rows(SCORES, "--where score==6", "ae");
   expect_rows(SCORES, "--where 'score!=6'", "bcd");
   expect_rows(SCORES, "--where 'score <6'", "bd");
   expect_rows(SCORES, "--where 'score<= 6' --where 'score > 1.5'", "ade");
@@ -59,6 +61,7 @@ Test(command, refuses_bad_usage) {
   expect_refusal(SCORES, "other.csv", 2, "one FILE");
   expect_refusal(SCORES, "--where score", 2, "COL OP VALUE");
   expect_refusal(SCORES, "--where 'score => 1'", 2, "COL OP VALUE");
+  expect_refusal(SCORES, "--where 'score === 1'", 2, "COL OP VALUE");
   expect_refusal(SCORES, "--where 'score >'", 2, "COL OP VALUE");
   expect_refusal(SCORES, "--where 'score > high'", 2, "holds numbers");
   expect_refusal(SCORES, "--where 'score != NA'", 2, "missing value never holds");

@@ -186,6 +186,7 @@ bool condition_parse(span text, condition *result, reporter *report) {
   span signs = find_operator(text);
   span column = span_trim((span){text.begin, signs.begin});
   span value = span_trim((span){signs.end, text.end});
+  signs.begin += span_is_word(signs, "=="); /* As Python writes it. */
   for (size_t i = 0; i < COUNT_OF(OPERATORS); i++) {
     if (span_is_word(signs, OPERATORS[i]) && !span_is_empty(column) && !span_is_empty(value)) {
       *result = (condition){unquote(column), (nest_comparison)i, unquote(value)};
