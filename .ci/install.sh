@@ -7,6 +7,7 @@ packages_of() {
   case "$1" in
     build) echo gcc g++ make ninja-build cmake pkg-config libfast-float-dev libxxhash-dev libhwy-dev \
       libzstd-dev liblz4-dev libutf8proc-dev ;;
+    python) echo python3 python3-dev python3-venv ;;
     test) echo libcriterion-dev spin git python3 python3-dev python3-venv libopenmpi-dev openmpi-bin ;;
     perf) echo clang libomp-dev libtbb-dev python3-venv ;;
     fuzz) echo clang libclang-rt-dev ;;
@@ -24,7 +25,7 @@ packages_of() {
 
 if ! command -v dpkg-query >/dev/null; then
   for group in "$@"; do
-    echo "Not a Debian system. To $group nestrt, have the equivalents of: $(packages_of "$group")" >&2
+    echo "Not a Debian system. For '$group', install the equivalents of: $(packages_of "$group")" >&2
   done
   exit 0
 fi
@@ -34,7 +35,7 @@ for group in "$@"; do
   packages=$(packages_of "$group")
   for package in $packages; do
     if [[ "$(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null)" != installed* ]]; then
-      echo "Installing $package, which is needed to $group nestrt." >&2
+      echo "Installing $package, for '$group'." >&2
       missing+=("$package")
     fi
   done

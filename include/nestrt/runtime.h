@@ -67,7 +67,7 @@ typedef struct nest_options {
   int64_t arena_bytes;
   /** On the CPU, any value but zero turns on the checking mode, which exposes mistakes that would
    * otherwise show only on a GPU. It defers and shuffles children, poisons scratch and team memory,
-   * enforces declared bounds, and makes nest_buffer_wrap copy. The value seeds the shuffle. The
+   * enforces declared needs, and makes nest_buffer_wrap copy. The value seeds the shuffle. The
    * default comes from the environment variable NESTRT_CHECK. */
   uint64_t check_seed;
   /** On CUDA, a cudaStream_t of yours, which must outlive the runtime. Every copy, and every run
