@@ -253,7 +253,13 @@ const Form *pack_form(int element_bits) {
 }
 
 const Form *carry_out_form(const Form *form) {
-  Form *carry = zeroed(sizeof *carry);
+  static Map carries;
+  Form *carry = (Form *)map_get(&carries, NO_TEXT, (uintptr_t)form);
+  if (carry) {
+    return carry;
+  }
+  carry = zeroed(sizeof *carry);
+  map_put(&carries, NO_TEXT, (uintptr_t)form, (uintptr_t)carry);
   *carry = *form;
   carry->lane_function = form->lane_function == add ? add_carry : multiply_carry;
   carry->lane_function = form->lane_function == subtract ? subtract_carry : carry->lane_function;
