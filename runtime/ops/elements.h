@@ -100,11 +100,15 @@ NESTI_INLINE uint64_t nesti_ones(nest_type type) {
   return UINT64_MAX >> (64 - 8 * nesti_element_bytes(type));
 }
 
+NESTI_INLINE int nesti_half_mantissa_bits(nest_type type) {
+  return type == NEST_FLOAT16 ? 10 : 7;
+}
+
 NESTI_INLINE int nesti_mantissa_bits(nest_type type) {
   if (nesti_is_word(type)) {
     return type == NEST_FLOAT32 ? 23 : 52;
   }
-  return type == NEST_FLOAT16 ? 10 : 7;
+  return nesti_half_mantissa_bits(type);
 }
 
 NESTI_INLINE uint64_t nesti_infinity(nest_type type) {
@@ -192,7 +196,8 @@ NESTI_INLINE void nesti_store_result(nest_type out_type, nest_reduction reductio
   if (reduction == NEST_REDUCE_SUM && out_type == NEST_FLOAT32) {
     ((float *)array)[index] = (float)nesti_double_of(partial);
   } else if (reduction == NEST_REDUCE_SUM && nesti_is_among(out_type, NESTI_HALF_TYPES)) {
-    ((nesti_word16 *)array)[index] = nesti_round_to_half(partial, nesti_mantissa_bits(out_type));
+    ((nesti_word16 *)array)[index] =
+        nesti_round_to_half(partial, nesti_half_mantissa_bits(out_type));
   } else {
     nesti_store(out_type, array, index, partial);
   }

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 
 enum source {
   PLAIN_SUM,
@@ -179,8 +180,8 @@ int main(int count, char **arguments) {
   const job asked = {memory,
                      COUNT,
                      memory + COUNT,
-                     atoi(arguments[2]),
-                     atoi(arguments[3]),
+                     std::stoi(arguments[2]),
+                     std::stoi(arguments[3]),
                      strcmp(arguments[4], "right") == 0};
   const nest_grid one = nest_grid_1d(1);
   const nest_call call = strcmp(arguments[1], "warp") == 0 ? NEST_CALL_WITH(in_warp, one, asked)

@@ -42,7 +42,8 @@ T *upload(const std::vector<T> &values) {
 template <typename T>
 std::vector<T> download(const T *pointer, size_t count) {
   std::vector<T> values(count);
-  OK(cudaMemcpy(values.data(), pointer, count * sizeof(T), cudaMemcpyDeviceToHost));
+  OK(cudaMemcpy(static_cast<void *>(values.data()), static_cast<const void *>(pointer),
+                count * sizeof(T), cudaMemcpyDeviceToHost));
   return values;
 }
 

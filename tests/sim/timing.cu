@@ -109,7 +109,8 @@ __global__ void add_lines(const int *lines, int count, int *total) {
   for (int i = 0; i < count; i += AT_ONCE) {
 #pragma unroll
     for (int j = 0; j < AT_ONCE; j++) {
-      sum += lines[(i + j) * 32];
+      const int word = (i + j) * 32;
+      sum += lines[word];
     }
   }
   *total = sum;
@@ -121,12 +122,13 @@ static void loads_in_flight() {
   NEAR(microseconds_to([&] { add_lines<1><<<1, 1>>>(lines, count, total); }),
        count * 690 / CYCLES_PER_US);
   NEAR(microseconds_to([&] { add_lines<4><<<1, 1>>>(lines, count, total); }),
-       count / 4 * 690 / CYCLES_PER_US);
+       count / 4.0 * 690 / CYCLES_PER_US);
 }
 
 __global__ void add_to(float *sums, int spread) {
   for (int i = 0; i < 4; i++) {
-    atomicAdd(&sums[blockIdx.x % spread * 32], 1);
+    const unsigned word = blockIdx.x % spread * 32;
+    atomicAdd(&sums[word], 1);
   }
 }
 
@@ -136,7 +138,7 @@ static void hot_atomic() {
   float *sums = zeros<float>(4 * 32);
   NEAR(microseconds_to([&] { add_to<<<blocks, 256>>>(sums, 1); }), additions / CYCLES_PER_US);
   CHECK(fetch(sums) == additions);
-  NEAR(microseconds_to([&] { add_to<<<blocks, 256>>>(sums, 4); }), additions / 4 / CYCLES_PER_US);
+  NEAR(microseconds_to([&] { add_to<<<blocks, 256>>>(sums, 4); }), additions / 4.0 / CYCLES_PER_US);
 }
 
 __global__ void read_banks(int stride, int *total) {

@@ -207,7 +207,8 @@ private:
                                                int64_t index, const args_type *inside) {
     nest_task t = {};
     nesti_place_instance(&t, extents, index);
-    t.team_memory = team_memory_ + team_number() * wave_.team_bytes;
+    const uint32_t team_offset = team_number() * wave_.team_bytes;
+    t.team_memory = team_memory_ + team_offset;
     t.device.state = wave_.state;
     t.device.team = &teams_[team_number()];
     t.device.exchange = exchange_;

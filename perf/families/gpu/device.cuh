@@ -41,7 +41,8 @@ device_array<T> upload(const T *values, size_t count) {
 template <typename T>
 T download(const T *address) {
   T value;
-  check(cudaMemcpy(&value, address, sizeof value, cudaMemcpyDeviceToHost));
+  check(cudaMemcpy(static_cast<void *>(&value), static_cast<const void *>(address), sizeof(T),
+                   cudaMemcpyDeviceToHost));
   return value;
 }
 

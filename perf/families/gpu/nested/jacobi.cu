@@ -29,7 +29,7 @@ NEST_TASK(jacobi_sweep, plate, NEST_THREAD, .spawns = NEST_NO_SPAWNS) {
 
 NEST_TASK(jacobi_step, plate, NEST_THREAD) {
   const plate next = next_step(*args);
-  NEST_SPAWN(t, jacobi_sweep, args->side * args->side, .from = args->from, .to = args->to,
+  NEST_SPAWN(t, jacobi_sweep, int64_t{args->side} * args->side, .from = args->from, .to = args->to,
              .side = args->side);
   if (next.steps > 0) {
     NEST_AGAIN(t, jacobi_step, .from = next.from, .to = next.to, .side = next.side,
@@ -66,7 +66,7 @@ std::vector<float> solve_on_the_host(std::vector<float> cells, uint32_t side) {
 timing time_jacobi(const trial &asked) {
   using namespace jacobi;
   const auto side = static_cast<uint32_t>(asked.size);
-  std::vector<float> cells(side * side);
+  std::vector<float> cells(size_t{side} * side);
   for (size_t i = 0; i < cells.size(); i++) {
     cells[i] = static_cast<float>(noise(i, KEY_NOISE));
   }

@@ -140,7 +140,7 @@ static void sort_into_spare(const nesti_sorter *sorter, nesti_rank_item *items, 
 static int64_t split(const nesti_item_kernels *kernels, nesti_rank_item *items, int64_t count) {
   const nesti_rank_item varying = kernels->find_varying(items, count);
   const uint64_t bit = (uint64_t)1
-                       << (nesti_bit_width(varying.high ? varying.high : varying.low) - 1);
+                       << nesti_bit_width((varying.high ? varying.high : varying.low) >> 1);
   int64_t front = 0;
   for (int64_t i = 0; i < count; i++) {
     nesti_rank_item item = items[i];

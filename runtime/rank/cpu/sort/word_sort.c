@@ -45,7 +45,7 @@ static uint64_t ninther(const uint64_t *words, int64_t count) {
 /* The number above `low`, and at most `high`, that ends with the most zeros. As a pivot it falls
  * between two keys or signs, which leaves parts that a radix pass can divide. */
 static uint64_t roundest(uint64_t low, uint64_t high) {
-  return high & ~nesti_low_bits(nesti_bit_width(low ^ high) - 1);
+  return high & ~nesti_low_bits(nesti_bit_width((low ^ high) >> 1));
 }
 
 /* A pivot that halves the range of the values, whatever their order. */

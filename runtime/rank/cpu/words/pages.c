@@ -262,6 +262,7 @@ void nesti_write_pages(const nesti_pages *pages, int64_t partition, int64_t coun
   nesti_page_walk walk = {.pages = pages, .partition = partition};
   for (int64_t at = 0; at < count;) {
     const nesti_word_span span = nesti_walk_pages(&walk, count - at);
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the pages hold `count` words.
     memcpy(span.words, words + at, (size_t)span.count * sizeof *words);
     at += span.count;
   }
