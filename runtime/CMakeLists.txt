@@ -45,6 +45,10 @@ target_compile_options(nestrt_objects PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-ex
 target_include_directories(nestrt_objects SYSTEM PRIVATE "${NESTRT_HIGHWAY_INCLUDE_DIR}")
 # Highway's lookup tables are local constants, which GCC would copy to the stack at every use.
 target_compile_options(nestrt_objects PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fmerge-all-constants>")
+# Threads then share those tables, but GCC's AddressSanitizer would still poison one whenever a thread
+# leaves its scope. An application may turn that sanitizer on with flags of its own.
+target_compile_options(nestrt_objects PRIVATE
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-sanitize-address-use-after-scope>")
 
 add_library(nestrt SHARED core/plugin_loader.c $<TARGET_OBJECTS:nestrt_objects>)
 add_library(nestrt::nestrt ALIAS nestrt)
