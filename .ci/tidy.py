@@ -21,6 +21,10 @@ Commands = dict[str, dict[str, str]]
 DATABASE = Path("build/lint-commands")
 OPTIONS = [word for word in sys.argv[1:] if word.startswith("--")]
 PUBLIC_FLAGS = ["-Iinclude", "-Iruntime"]
+TOLERATE_GCC_FLAGS = [
+    "--extra-arg=-Wno-unknown-warning-option",
+    "--extra-arg=-Wno-unused-command-line-argument",
+]
 # Debian's clang-tidy is too old to parse CUDA's headers, so lint.sh installs a newer one.
 CUDA_CLANG_TIDY = ["build/lint-venv/bin/clang-tidy", "--config-file=.ci/clang-tidy-cuda.yaml"]
 # CUB's scan takes sizeof(void) for an output iterator. nvcc allows that and clang does not, but the
@@ -58,7 +62,7 @@ def cuda_flags(nvcc_command: str | None, toolkit: Path) -> list[str]:
 
 def tidy_command(file: Path, commands: Commands, toolkit: Path | None) -> list[str]:
     built = commands.get(str(file))
-    common = [*OPTIONS, "--quiet", "--extra-arg=-Wno-unknown-warning-option", str(file)]
+    common = [*OPTIONS, "--quiet", *TOLERATE_GCC_FLAGS, str(file)]
     if file.suffix == ".cu" and toolkit:
         flags = cuda_flags(built["command"] if built else None, toolkit)
         return [*CUDA_CLANG_TIDY, *common, "--", *flags]
