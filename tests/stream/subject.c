@@ -6,6 +6,7 @@
 #include "tasks.h"
 
 #include <cuda_runtime_api.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,16 +91,26 @@ static nest_status graph(subject *s) {
   return failed;
 }
 
-/* Each round's CUDA graph is gone before the next is captured. */
+static void post(void *semaphore) {
+  sem_post(semaphore);
+}
+
+/* Each round's CUDA graph is gone before the next is captured. CUDA says so later, from a thread of
+ * its own, so the round waits to hear it as nestrt does. */
 static nest_status capture(subject *s) {
+  static sem_t gone;
+  sem_init(&gone, 0, 0);
+  cudaUserObject_t witness = NULL;
   cudaGraph_t captured = NULL;
   cudaGraphExec_t executable = NULL;
   return check(s, cudaStreamBeginCapture(s->stream, cudaStreamCaptureModeGlobal)) || task(s) ||
          check(s, cudaStreamEndCapture(s->stream, &captured)) ||
+         check(s, cudaUserObjectCreate(&witness, &gone, post, 1, cudaUserObjectNoDestructorSync)) ||
+         check(s, cudaGraphRetainUserObject(captured, witness, 1, cudaGraphUserObjectMove)) ||
          check(s, cudaGraphInstantiate(&executable, captured, 0)) ||
          check(s, cudaGraphLaunch(executable, s->stream)) ||
          check(s, cudaGraphExecDestroy(executable)) || check(s, cudaGraphDestroy(captured)) ||
-         check(s, cudaStreamSynchronize(s->stream));
+         check(s, cudaStreamSynchronize(s->stream)) || sem_wait(&gone);
 }
 
 /* Shifts the number by two digits, makes row 12 the best of `delay` rows, and adds the best row. */
