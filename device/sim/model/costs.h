@@ -4,7 +4,7 @@
  *   [latency]   measured on a GH200: github.com/markdewing/AI_kernels, in latency/
  *   [atomics]   inferred from an RTX 4090: github.com/PWhiddy/webgpu-atomics-benchmark
  *   [launches]  another project's timings of launches on other GPUs; none was found for an H100
- *   [link]      measured: github.com/NVIDIA/nvbandwidth, issue 24
+ *   [link]      measured: github.com/NVIDIA/nvbandwidth/issues/24
  *   [assumed]   a judgement, with no measurement behind it
  *
  * The GPU report compares the model with a real GPU, so that these can be corrected. */
